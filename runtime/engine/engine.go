@@ -1,0 +1,44 @@
+// Package engine is the contract between graphs and the devices that run them.
+package engine
+
+import (
+	"slices"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
+
+// An Engine compiles graphs for one device.
+type Engine interface {
+	// Compile plans the computation of the outputs, assignments included.
+	Compile(outputs ...*graph.Node) (Program, error)
+}
+
+// A Program is a compiled graph with its memory. It is not safe for concurrent use.
+type Program interface {
+	// Input is the buffer that Run reads an input node from. It keeps its contents.
+	Input(n *graph.Node) []float32
+	// Run computes the outputs and carries out the assignments.
+	Run()
+	// Output is the value of the i-th output, valid until the next Run or Close.
+	Output(i int) []float32
+	// Close frees the program's memory, and with it every buffer handed out.
+	Close()
+}
+
+// Evaluate computes the outputs once.
+func Evaluate(e Engine, inputs map[*graph.Node][]float32, outputs ...*graph.Node) ([][]float32, error) {
+	program, err := e.Compile(outputs...)
+	if err != nil {
+		return nil, err
+	}
+	defer program.Close()
+	for n, data := range inputs {
+		copy(program.Input(n), data)
+	}
+	program.Run()
+	values := make([][]float32, len(outputs))
+	for i := range values {
+		values[i] = slices.Clone(program.Output(i))
+	}
+	return values, nil
+}
