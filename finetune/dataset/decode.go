@@ -1,0 +1,108 @@
+package dataset
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"image/draw"
+	_ "image/gif" // Each of these registers its format with package image.
+	_ "image/png"
+
+	"github.com/gen2brain/jpegn"
+	_ "golang.org/x/image/bmp"
+	_ "golang.org/x/image/tiff"
+	_ "golang.org/x/image/webp"
+)
+
+// MaxPixels is the size of the largest image that is decoded.
+const MaxPixels = 150_000_000
+
+const formatNames = "JPEG, PNG, WebP, BMP, TIFF or GIF"
+
+// decode returns an image upright and opaque, with white behind any transparency.
+func decode(data []byte) (*image.RGBA, error) {
+	header, format, err := image.DecodeConfig(bytes.NewReader(data))
+	switch pixels := int64(header.Width) * int64(header.Height); {
+	case len(data) == 0:
+		return nil, errors.New("the file is empty")
+	case errors.Is(err, image.ErrFormat):
+		return nil, errors.New("not a " + formatNames + " image")
+	case err != nil:
+		return nil, fmt.Errorf("unreadable %s image: %w", format, err)
+	case pixels <= 0:
+		return nil, errors.New("the image has no pixels")
+	case pixels > MaxPixels:
+		return nil, fmt.Errorf("%dx%d pixels is over the limit of %d million", header.Width, header.Height, MaxPixels/1_000_000)
+	}
+
+	var decoded image.Image
+	if format == "jpeg" {
+		decoded, err = decodeJPEG(data, header)
+	} else {
+		decoded, _, err = image.Decode(bytes.NewReader(data))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("unreadable %s image: %w", format, err)
+	}
+	if rgba, ok := decoded.(*image.RGBA); ok && (format == "jpeg" || rgba.Opaque()) {
+		return rgba, nil
+	}
+	if format == "webp" {
+		stretchVideoRange(decoded)
+	}
+	flat := image.NewRGBA(image.Rect(0, 0, header.Width, header.Height))
+	draw.Draw(flat, flat.Rect, image.White, image.Point{}, draw.Src)
+	draw.Draw(flat, flat.Rect, decoded, image.Point{}, draw.Over)
+	return flat, nil
+}
+
+// decodeJPEG calls the decoder by name, because image.Decode cannot pass it options.
+func decodeJPEG(data []byte, header image.Config) (image.Image, error) {
+	if isCutShort(data) {
+		return nil, errors.New("the file is cut short")
+	}
+	if header.ColorModel != color.CMYKModel {
+		// Smooth chroma is what Pillow gives, and so what the model was trained on.
+		return jpegn.Decode(bytes.NewReader(data), &jpegn.Options{ToRGBA: true, AutoRotate: true, UpsampleMethod: jpegn.CatmullRom})
+	}
+	// Under either option, jpegn returns a CMYK image blank.
+	if exif, err := jpegn.DecodeExif(bytes.NewReader(data)); err == nil && exif.Orientation > 1 {
+		return nil, errors.New("CMYK with an EXIF rotation is not supported: save it as RGB")
+	}
+	return jpegn.Decode(bytes.NewReader(data))
+}
+
+// isCutShort reports whether a JPEG lacks its end marker. The decoder would make up the rest.
+func isCutShort(data []byte) bool {
+	const marker, startOfScan, endOfImage = 0xff, 0xda, 0xd9
+	// Step over the header's segments, as a thumbnail among them has an end marker of its own.
+	at := 2
+	for at+4 <= len(data) && data[at] == marker && data[at+1] != startOfScan && data[at+1] != marker {
+		at += 2 + int(binary.BigEndian.Uint16(data[at+2:]))
+	}
+	return at >= len(data) || !bytes.Contains(data[at:], []byte{marker, endOfImage})
+}
+
+// stretchVideoRange corrects lossy WebP. It stores luma from 16 to 235 and chroma from 16 to 240,
+// but its decoder returns an image.YCbCr, whose values span 0 to 255.
+func stretchVideoRange(decoded image.Image) {
+	switch m := decoded.(type) {
+	case *image.NYCbCrA:
+		stretchVideoRange(&m.YCbCr)
+	case *image.YCbCr:
+		for i, y := range m.Y {
+			m.Y[i] = toByte((float64(y) - 16) * 255 / 219)
+		}
+		for _, plane := range [][]uint8{m.Cb, m.Cr} {
+			for i, c := range plane {
+				plane[i] = toByte((float64(c)-128)*255/224 + 128)
+			}
+		}
+	}
+}
+
+// toByte rounds x to the nearest level of a pixel.
+func toByte(x float64) uint8 { return uint8(min(max(int(x+0.5), 0), 255)) }

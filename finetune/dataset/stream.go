@@ -1,0 +1,137 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// A Stream is an endless series of augmented batches, reshuffled on each pass over its set.
+// What a batch holds depends only on the seed and on its number. One goroutine uses it at a time.
+type Stream struct {
+	set    *Set
+	images *loader
+	seed   uint64
+	err    error // once set, the answer to every call of Next
+
+	drawn int   // images asked for so far, the batch ahead included
+	order []int // of the current pass
+
+	ahead  *job
+	slots  []slot
+	pixels []float32
+
+	damaged   []error
+	isDamaged map[int]bool
+}
+
+// A slot is one place in the batch ahead.
+type slot struct {
+	index    int
+	failures []failure // of the images that were tried before it
+}
+
+type failure struct {
+	index int
+	err   error
+}
+
+// maxAttempts is the number of images that are tried for one slot.
+const maxAttempts = 32
+
+// NewStream starts decoding the first batch. The caller must close the stream.
+func NewStream(set *Set, format Format, augment Augmentation, batch int, seed uint64) *Stream {
+	s := &Stream{set: set, seed: seed, isDamaged: map[int]bool{}}
+	s.err = cmp.Or(checkBatch(format, batch), augment.Check())
+	if set.Len() == 0 {
+		s.err = fmt.Errorf("%s: no images to train on", set)
+	}
+	if s.err == nil {
+		s.images = newLoader(format, augment)
+		s.slots, s.pixels = make([]slot, batch), make([]float32, batch*format.Size())
+		s.begin()
+	}
+	return s
+}
+
+// Next fills dst with the next batch, and returns the index in the set of each of its images.
+// A damaged image gives its place to another, until there are too many to ignore.
+func (s *Stream) Next(dst []float32) (indices []int, err error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	if len(dst) < len(s.pixels) {
+		return nil, fmt.Errorf("a batch takes %d values, but there is room for %d", len(s.pixels), len(dst))
+	}
+	s.ahead.wait()
+	if s.err = s.recordDamage(); s.err != nil {
+		return nil, s.err
+	}
+	copy(dst, s.pixels)
+	indices = make([]int, len(s.slots))
+	for i, place := range s.slots {
+		indices[i] = place.index
+	}
+	s.begin()
+	return indices, nil
+}
+
+// Damaged returns one error for each image that has been replaced so far.
+func (s *Stream) Damaged() []error { return slices.Clone(s.damaged) }
+
+// Close stops the decoding in the background.
+func (s *Stream) Close() {
+	if s.err == nil {
+		s.ahead.cancel()
+		s.err = errors.New("the stream is closed")
+	}
+}
+
+// begin chooses the images of the next batch and starts to load them.
+func (s *Stream) begin() {
+	first, count := s.drawn, s.set.Len()
+	for i := range s.slots {
+		if s.drawn%count == 0 {
+			s.order = newRandom(s.seed, shuffling, s.drawn/count).Perm(count)
+		}
+		s.slots[i] = slot{index: s.order[s.drawn%count]}
+		s.drawn++
+	}
+	s.ahead = startJob(len(s.slots), func(i int) { s.fill(i, first+i) })
+}
+
+// fill loads slot i, which is at that position in the endless series.
+func (s *Stream) fill(i, position int) {
+	place, size := &s.slots[i], s.images.format.Size()
+	random := newRandom(s.seed, augmenting, position)
+	for range maxAttempts {
+		err := s.images.load(s.pixels[i*size:][:size], s.set.items[place.index].picture, random)
+		if err == nil {
+			return
+		}
+		place.failures = append(place.failures, failure{place.index, err})
+		place.index = random.IntN(s.set.Len())
+	}
+}
+
+// recordDamage notes the failures in the batch ahead, and returns an error if there are too many.
+func (s *Stream) recordDamage() error {
+	unfilled := false
+	for _, place := range s.slots {
+		unfilled = unfilled || len(place.failures) == maxAttempts
+		for _, f := range place.failures {
+			if !s.isDamaged[f.index] {
+				s.isDamaged[f.index] = true
+				s.damaged = append(s.damaged, f.err)
+			}
+		}
+	}
+	// One in twenty is too many. A few more are allowed, because the first batches are a small sample.
+	const grace, oneIn = 3, 20
+	allowed := min(grace+min(s.drawn, s.set.Len())/oneIn, s.set.Len()/2)
+	if unfilled || len(s.damaged) > allowed {
+		return fmt.Errorf("%s: too many images are damaged (%d so far); the first is %w", s.set, len(s.damaged), s.damaged[0])
+	}
+	return nil
+}

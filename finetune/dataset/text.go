@@ -1,0 +1,88 @@
+package dataset
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxTextBytes bounds a list or class file. A list of ImageNet's training images is a tenth of it.
+const maxTextBytes = 1 << 29
+
+// A line is a line of a list or class file. It keeps its outer tabs, which may mark empty cells.
+type line struct {
+	number int
+	text   string
+}
+
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// readLines returns the lines that hold something other than separators or a # comment.
+func readLines(path string) ([]line, error) {
+	content, err := os.Open(path)
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	defer content.Close()
+	data, err := io.ReadAll(transform.NewReader(io.LimitReader(content, maxTextBytes+1), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	if len(data) > maxTextBytes {
+		return nil, fmt.Errorf("%s: over the limit of %d MiB for a text file", path, maxTextBytes>>20)
+	}
+	if strings.ContainsRune(string(data), 0) {
+		return nil, fmt.Errorf("%s: not a text file in UTF-8", path)
+	}
+
+	var lines []line
+	for i, text := range strings.Split(lineEndings.Replace(string(data)), "\n") {
+		if strings.Trim(text, " \t,;\"") != "" && !strings.HasPrefix(text, "# ") {
+			lines = append(lines, line{i + 1, strings.Trim(text, " ")})
+		}
+	}
+	return lines, nil
+}
+
+// A splitter cuts a line into cells.
+type splitter func(text string) []string
+
+func splitAt(separator rune) splitter {
+	return func(text string) []string {
+		reader := csv.NewReader(strings.NewReader(text))
+		reader.Comma, reader.LazyQuotes = separator, true
+		// This would also swallow the tab after an empty cell.
+		reader.TrimLeadingSpace = separator != '\t'
+		cells, _ := reader.Read() // With lazy quotes, every line is valid.
+		for i, cell := range cells {
+			cells[i] = strings.TrimSpace(cell)
+		}
+		return cells
+	}
+}
+
+// splitAtLastSpace suits "path label", where the path may hold spaces of its own.
+func splitAtLastSpace(text string) []string {
+	space := strings.LastIndexAny(text, " \t")
+	if space < 0 {
+		return splitNowhere(text)
+	}
+	return []string{unquote(text[:space]), unquote(text[space:])}
+}
+
+func splitNowhere(text string) []string { return []string{unquote(text)} }
+
+func unquote(text string) string { return strings.Trim(strings.TrimSpace(text), `"`) }
+
+// cell returns "" for a column that the row lacks.
+func cell(row []string, column int) string {
+	if column < 0 || column >= len(row) {
+		return ""
+	}
+	return row[column]
+}
