@@ -63,7 +63,7 @@ func ReadClasses(path string) ([]string, error) {
 }
 
 func namesOnOneLine(text string) []string {
-	for _, separator := range "\t;," {
+	for _, separator := range separators {
 		if strings.ContainsRune(text, separator) {
 			return splitAt(separator)(text)
 		}

@@ -9,6 +9,7 @@ import (
 	"image/color"
 	"image/draw"
 	_ "image/gif" // Each of these registers its format with package image.
+	"image/jpeg"
 	_ "image/png"
 
 	"github.com/gen2brain/jpegn"
@@ -23,7 +24,7 @@ const MaxPixels = 150_000_000
 const formatNames = "JPEG, PNG, WebP, BMP, TIFF or GIF"
 
 // decode returns an image upright and opaque, with white behind any transparency.
-func decode(data []byte) (*image.RGBA, error) {
+func decode(data []byte, minSide int) (*image.RGBA, error) {
 	header, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch pixels := int64(header.Width) * int64(header.Height); {
 	case len(data) == 0:
@@ -40,7 +41,7 @@ func decode(data []byte) (*image.RGBA, error) {
 
 	var decoded image.Image
 	if format == "jpeg" {
-		decoded, err = decodeJPEG(data, header)
+		decoded, err = decodeJPEG(data, header, minSide)
 	} else {
 		decoded, _, err = image.Decode(bytes.NewReader(data))
 	}
@@ -60,19 +61,23 @@ func decode(data []byte) (*image.RGBA, error) {
 }
 
 // decodeJPEG calls the decoder by name, because image.Decode cannot pass it options.
-func decodeJPEG(data []byte, header image.Config) (image.Image, error) {
+func decodeJPEG(data []byte, header image.Config, minSide int) (image.Image, error) {
 	if isCutShort(data) {
 		return nil, errors.New("the file is cut short")
 	}
 	if header.ColorModel != color.CMYKModel {
 		// Smooth chroma is what Pillow gives, and so what the model was trained on.
-		return jpegn.Decode(bytes.NewReader(data), &jpegn.Options{ToRGBA: true, AutoRotate: true, UpsampleMethod: jpegn.CatmullRom})
+		options := jpegn.Options{ToRGBA: true, AutoRotate: true, UpsampleMethod: jpegn.CatmullRom, ScaleDenom: 1}
+		for options.ScaleDenom < 8 && min(header.Width, header.Height)/(2*options.ScaleDenom) >= minSide {
+			options.ScaleDenom *= 2
+		}
+		return jpegn.Decode(bytes.NewReader(data), &options)
 	}
-	// Under either option, jpegn returns a CMYK image blank.
+	// jpegn returns most CMYK images blank. The standard decoder reads them, but cannot turn them.
 	if exif, err := jpegn.DecodeExif(bytes.NewReader(data)); err == nil && exif.Orientation > 1 {
 		return nil, errors.New("CMYK with an EXIF rotation is not supported: save it as RGB")
 	}
-	return jpegn.Decode(bytes.NewReader(data))
+	return jpeg.Decode(bytes.NewReader(data))
 }
 
 // isCutShort reports whether a JPEG lacks its end marker. The decoder would make up the rest.

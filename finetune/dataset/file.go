@@ -22,12 +22,12 @@ type file struct {
 	name string
 }
 
-func (f file) render() (*image.RGBA, error) {
+func (f file) render(minSide int) (*image.RGBA, error) {
 	data, err := fs.ReadFile(f.fsys, f.name)
 	if err != nil {
 		return nil, fileError(f.name, err)
 	}
-	pixels, err := decode(data)
+	pixels, err := decode(data, minSide)
 	if err != nil {
 		return nil, fileError(f.name, err)
 	}

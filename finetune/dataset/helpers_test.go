@@ -120,3 +120,10 @@ func differences[A, B uint8 | float32](t testing.TB, a []A, b []B) (mean, larges
 	}
 	return mean, largest
 }
+
+func checkWithin(t testing.TB, what string, got, low, high float64) {
+	t.Helper()
+	if !(low <= got && got <= high) {
+		t.Errorf("%s is %.4g, want %.4g to %.4g", what, got, low, high)
+	}
+}

@@ -42,7 +42,7 @@ type canvas [canvasSide][canvasSide]uint32
 
 var canvases = sync.Pool{New: func() any { return new(canvas) }}
 
-func (l leaves) render() (*image.RGBA, error) {
+func (l leaves) render(int) (*image.RGBA, error) {
 	random := newRandom(l.seed, drawing, l.index)
 	c := canvases.Get().(*canvas)
 	defer canvases.Put(c)

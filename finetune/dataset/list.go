@@ -10,8 +10,6 @@ import (
 	"strings"
 )
 
-var listSplitters = []splitter{splitNowhere, splitAt('\t'), splitAt(','), splitAt(';'), splitAtLastSpace}
-
 var (
 	labelHeading = regexp.MustCompile(`(?i)^(label|class|category|target)s?([ _-]?(name|id|index|idx))?$`)
 	indexHeading = regexp.MustCompile(`(?i)^(|#|id|index|idx)$`)
@@ -79,7 +77,7 @@ func findLayout(lines []line, bases []string) (form layout, first int, err error
 	const maxHeaderLines = 10
 	for i, l := range lines[:min(len(lines), maxHeaderLines+1)] {
 		var missing string
-		for _, split := range listSplitters {
+		for _, split := range splittersFor(l.text) {
 			row := split(l.text)
 			for column := range row {
 				for _, base := range bases {
@@ -99,6 +97,16 @@ func findLayout(lines []line, bases []string) (form layout, first int, err error
 		}
 	}
 	return layout{}, 0, errors.New("not a list of images: each line should hold the path of an image, then its label if it has one")
+}
+
+func splittersFor(text string) []splitter {
+	var splitters []splitter
+	for _, separator := range separators {
+		if strings.ContainsRune(text, separator) {
+			splitters = append(splitters, splitAt(separator))
+		}
+	}
+	return append(splitters, splitAfterPath)
 }
 
 func isImage(name string) bool {

@@ -11,11 +11,16 @@ var resamplers = sync.Pool{New: func() any { return new(resampler) }}
 type loader struct {
 	format  Format
 	augment Augmentation
+	minSide int
 	levels  [3][256]float32
 }
 
 func newLoader(format Format, augment Augmentation) *loader {
-	l := &loader{format: format, augment: augment}
+	l := &loader{format: format, augment: augment, minSide: fullSize}
+	if augment == Photo {
+		// The smallest crop spans half the image. Detail beyond that is not worth decoding.
+		l.minSide = 2 * max(format.Height, format.Width)
+	}
 	for channel := range l.levels {
 		l.levels[channel] = format.levels(channel)
 	}
@@ -24,7 +29,7 @@ func newLoader(format Format, augment Augmentation) *loader {
 
 // load fills dst with one image. Without augmentation, random may be nil.
 func (l *loader) load(dst []float32, p picture, random *rand.Rand) error {
-	src, err := p.render()
+	src, err := p.render(l.minSide)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"image"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,10 +31,14 @@ type item struct {
 	label   int
 }
 
-// A picture is an image that has yet to be decoded or drawn. The result is opaque.
+// A picture is an image that has yet to be decoded or drawn.
 type picture interface {
-	render() (*image.RGBA, error)
+	// render returns opaque pixels. Where that saves time, it may shrink them as far as minSide.
+	render(minSide int) (*image.RGBA, error)
 }
+
+// fullSize is the minSide that lets no image shrink.
+const fullSize = math.MaxInt
 
 // An entry is a file and the name of its class, if it has one.
 type entry struct {

@@ -49,6 +49,9 @@ func readLines(path string) ([]line, error) {
 	return lines, nil
 }
 
+// separators may part the cells of a line. Those least likely to be inside a cell come first.
+const separators = "\t;,"
+
 // A splitter cuts a line into cells.
 type splitter func(text string) []string
 
@@ -66,16 +69,15 @@ func splitAt(separator rune) splitter {
 	}
 }
 
-// splitAtLastSpace suits "path label", where the path may hold spaces of its own.
-func splitAtLastSpace(text string) []string {
+// splitAfterPath suits "path label" and a path alone. The path may hold spaces of its own.
+func splitAfterPath(text string) []string {
+	text = strings.TrimSpace(text)
 	space := strings.LastIndexAny(text, " \t")
-	if space < 0 {
-		return splitNowhere(text)
+	if space < 0 || hasImageExtension(unquote(text)) {
+		return []string{unquote(text)}
 	}
 	return []string{unquote(text[:space]), unquote(text[space:])}
 }
-
-func splitNowhere(text string) []string { return []string{unquote(text)} }
 
 func unquote(text string) string { return strings.Trim(strings.TrimSpace(text), `"`) }
 
