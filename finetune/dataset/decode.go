@@ -8,14 +8,16 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-	_ "image/gif" // Each of these registers its format with package image.
 	"image/jpeg"
-	_ "image/png"
 
 	"github.com/gen2brain/jpegn"
+
+	// These register their formats with package image.
 	_ "golang.org/x/image/bmp"
 	_ "golang.org/x/image/tiff"
 	_ "golang.org/x/image/webp"
+	_ "image/gif"
+	_ "image/png"
 )
 
 // MaxPixels is the size of the largest image that is decoded.

@@ -74,7 +74,6 @@ func parseList(path string, lines []line) (*Set, error) {
 
 // findLayout also returns the index of the first line that names an image, after any header.
 func findLayout(lines []line, bases []string) (form layout, first int, err error) {
-	const maxHeaderLines = 10
 	for i, l := range lines[:min(len(lines), maxHeaderLines+1)] {
 		var missing string
 		for _, split := range splittersFor(l.text) {

@@ -11,8 +11,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// maxTextBytes bounds a list or class file. A list of ImageNet's training images is a tenth of it.
-const maxTextBytes = 1 << 29
+const (
+	maxTextBytes   = 1 << 29 // A list of ImageNet's training images takes about a tenth of this.
+	maxHeaderLines = 10      // Titles count too.
+)
 
 // A line is a line of a list or class file. It keeps its outer tabs, which may mark empty cells.
 type line struct {
