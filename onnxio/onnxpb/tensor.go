@@ -94,11 +94,25 @@ func Decode[T Number](t *Tensor) []T {
 // Encode gives the raw form of data as elements of the given type.
 func Encode[T Number](element Element, data []T) []byte {
 	f := formats[element]
-	raw := make([]byte, len(data)*f.bytes+8)
-	for i, x := range data {
-		binary.LittleEndian.PutUint64(raw[i*f.bytes:], f.encode(float64(x)))
+	return pack(len(data), f.bytes, func(i int) uint64 { return f.encode(float64(data[i])) })
+}
+
+// RawForm gives the elements as bytes, whichever field holds them.
+func (t *Tensor) RawForm() []byte {
+	if len(t.Raw) > 0 {
+		return t.Raw
 	}
-	return raw[:len(data)*f.bytes]
+	count, bits := t.listed()
+	return pack(count, formats[t.Type()].bytes, bits)
+}
+
+// pack writes whole words, each over the unused end of the last.
+func pack(count, width int, bits func(i int) uint64) []byte {
+	raw := make([]byte, count*width+8)
+	for i := range count {
+		binary.LittleEndian.PutUint64(raw[i*width:], bits(i))
+	}
+	return raw[:count*width]
 }
 
 // Convert changes the Go type of each number.
