@@ -1,0 +1,186 @@
+package kernels
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels/winograd"
+)
+
+// A trial draws the arguments of one call.
+type trial struct {
+	*testing.T
+	*rand.Rand
+}
+
+func (t trial) size(most int) int { return 1 + t.IntN(most) }
+
+func (t trial) floats(count int) []float32 {
+	data := guarded(t, count)
+	for i := range data {
+		data[i] = float32(t.NormFloat64())
+		if t.IntN(4) == 0 {
+			data[i] = float32(t.IntN(3) - 1) // for ties and zeros
+		}
+	}
+	return data
+}
+
+// matrix has gaps between its rows, and ends at its last element.
+func (t trial) matrix(rows, columns int) Matrix {
+	pitch := columns + t.IntN(2)*t.IntN(5)
+	return Rows(t.floats((rows-1)*pitch+columns), pitch)
+}
+
+// againstTwins runs random calls with each vector set and in plain Go. draw
+// returns the memory that the call writes to, whose gaps must stay as they were.
+func againstTwins(t *testing.T, draw func(trial) (written []float32, call func(*Set))) {
+	for _, set := range vectorSets() {
+		t.Run(set.Name, func(t *testing.T) {
+			for seed := range uint64(300) {
+				written, call := draw(trial{t, rand.New(rand.NewPCG(seed, 0))})
+				before := slices.Clone(written)
+				call(Plain)
+				want := slices.Clone(written)
+				copy(written, before)
+				call(set)
+				if diff := cmp.Diff(want, written, cmpopts.EquateApprox(2e-6, 2e-5), cmpopts.EquateNaNs()); diff != "" {
+					t.Fatalf("seed %d (-plain +vector):\n%s", seed, diff)
+				}
+			}
+		})
+	}
+}
+
+func TestMultiply(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		p := &Product{Rows: t.size(14), Columns: t.size(140), Depth: t.size(19), Accumulate: t.IntN(2) == 0, Ahead: t.floats(t.size(99))}
+		p.C, p.A, p.B = t.matrix(p.Rows, p.Columns), t.matrix(p.Rows, p.Depth), t.matrix(p.Depth, (p.Columns+15)&^15)
+		if t.IntN(2) == 0 {
+			p.A = t.matrix(p.Depth, p.Rows).T()
+		}
+		return p.C.Data, func(s *Set) { s.Multiply(p) }
+	})
+}
+
+func TestMap(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		f, rows, columns := Formula(t.IntN(int(formulas))), t.size(4), t.size(90)
+		operand := func() Matrix {
+			return []Matrix{t.matrix(rows, columns), {t.floats(columns), 0, 1}, {t.floats(rows), 1, 0}, {t.floats(1), 0, 0}}[t.IntN(4)]
+		}
+		dst := t.matrix(rows, columns)
+		operands := []Matrix{operand(), operand(), operand()}
+		if t.IntN(3) == 0 {
+			operands[0] = dst
+		}
+		return dst.Data, func(s *Set) { s.Map(f, rows, columns, dst, operands...) }
+	})
+}
+
+func TestFunctionsOverTheirWholeRange(t *testing.T) {
+	x := []float32{float32(math.Inf(-1)), float32(math.Inf(1)), float32(math.NaN()), -1e30, 1e30}
+	for v := float32(-100); v < 88; v += 0.013 {
+		x = append(x, v)
+	}
+	for _, set := range vectorSets() {
+		for f, margin := range map[Formula]float64{Exp: 2e-38, Sigmoid: 2e-38, Tanh: 3e-7, Erf: 6e-7} {
+			want, got := make([]float32, len(x)), make([]float32, len(x))
+			Plain.Map(f, 1, len(x), Rows(want, 0), Rows(x, 0))
+			set.Map(f, 1, len(x), Rows(got, 0), Rows(x, 0))
+			if diff := cmp.Diff(want, got, cmpopts.EquateApprox(5e-7, margin), cmpopts.EquateNaNs()); diff != "" {
+				t.Errorf("%v, formula %d:\n%.2000s", set, f, diff)
+			}
+		}
+	}
+}
+
+func TestFold(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		f, rows, columns := Fold(t.IntN(int(folds))), t.size(9), t.size(90)
+		x, y := t.matrix(rows, columns), t.matrix(rows, columns)
+		if f == Greatest {
+			Plain.Map(Sub, rows, columns, x, x, Matrix{Data: []float32{9}}) // so that a stray zero would win
+		}
+		if t.IntN(2) == 0 {
+			dst := t.floats(rows)
+			return dst, func(s *Set) { s.FoldRows(f, rows, columns, dst, x, y) }
+		}
+		dst := t.floats(columns)
+		return dst, func(s *Set) { s.FoldColumns(f, rows, columns, dst, x, y) }
+	})
+}
+
+func TestCopy(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		rows, columns := t.size(30), t.size(30)
+		layout := func() Matrix { return []Matrix{t.matrix(rows, columns), t.matrix(columns, rows).T()}[t.IntN(2)] }
+		dst, src := layout(), layout()
+		return dst.Data, func(s *Set) { s.Copy(rows, columns, dst, src) }
+	})
+}
+
+func TestStencil(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		pixels, channels, taps := t.size(11), t.size(80), make([]Tap, t.size(5))
+		for i := range taps {
+			taps[i] = Tap{3 * i, i * channels}
+		}
+		dst, src, weights := t.matrix(pixels, channels), t.matrix(pixels, channels+3*len(taps)-3), t.floats(len(taps)*channels)
+		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps) }
+	})
+}
+
+func (t trial) patch(side, channels int, clipped bool) *Patch {
+	top, bottom, left, right := 0, side, 0, side
+	if clipped {
+		top, bottom, left, right = t.IntN(2), side-t.IntN(3), t.IntN(2), side-t.IntN(3)
+	}
+	row := (right - left) * channels
+	return &Patch{t.floats((bottom - top) * row), -top*row - left*channels, row, channels, Rectangle(top, bottom, left, right)}
+}
+
+func TestTransform(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		transform, channels := winograd.Transforms[t.IntN(len(winograd.Transforms))], t.size(40)
+		dst := t.patch(len(transform.Matrix()), channels, transform == winograd.Output)
+		src := t.patch(len(transform.Matrix()[0]), channels, transform.ReadsImage())
+		Plain.Map(Mul, 1, len(src.Data), Rows(src.Data, 0), Rows(src.Data, 0), Matrix{Data: []float32{0.25}})
+		return dst.Data, func(s *Set) { s.Transform(transform, channels, dst, src) }
+	})
+}
+
+func TestKernelsCanBeChosen(t *testing.T) {
+	t.Setenv("ONNX_GWP_KERNELS", "go")
+	if set, err := Default(); set != Plain {
+		t.Errorf("got %v, %v; want the plain set", set, err)
+	}
+	t.Setenv("ONNX_GWP_KERNELS", "mmx")
+	if set, err := Default(); err == nil {
+		t.Errorf("got %v for an unknown name", set)
+	}
+}
+
+func BenchmarkMultiply(b *testing.B) {
+	for _, set := range vectorSets() {
+		for _, size := range [][3]int{{96, 16, 256}, {96, 256, 64}, {96, 256, 128}, {96, 256, 256}, {96, 128, 512}, {96, 64, 64}} {
+			p := &Product{Rows: size[0], Columns: size[1], Depth: size[2]}
+			matrix := func(rows, pitch int) Matrix { return Rows(guarded(b, rows*pitch), pitch) }
+			p.C, p.A, p.B = matrix(p.Rows, p.Columns), matrix(p.Rows, p.Depth), matrix(p.Depth, p.Columns|16)
+			clear(p.A.Data)
+			clear(p.B.Data)
+			b.Run(fmt.Sprint(set, size), func(b *testing.B) {
+				for b.Loop() {
+					set.Multiply(p)
+				}
+				b.ReportMetric(2*float64(p.Rows*p.Columns*p.Depth*b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOPS")
+			})
+		}
+	}
+}

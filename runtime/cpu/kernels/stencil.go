@@ -1,0 +1,33 @@
+package kernels
+
+// A Tap is one position of a depthwise kernel: where its pixel and its weights start.
+type Tap struct{ Pixel, Weights int }
+
+// Stencil sets each row of dst to the sum over taps of the same row of src times
+// the weights, both from the tap's offset. Rows are pixels, columns are channels,
+// and the taps are in ascending order.
+func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, taps []Tap) {
+	if s.plain || len(taps) == 0 {
+		for i := range pixels {
+			sums := dst.From(i, 0).Data[:channels]
+			clear(sums)
+			for _, tap := range taps {
+				for j := range sums {
+					sums[j] += *src.at(i, tap.Pixel+j) * weights[tap.Weights+j]
+				}
+			}
+		}
+		return
+	}
+	last := taps[len(taps)-1]
+	dst.first(pixels, channels)
+	src.first(pixels, last.Pixel+channels)
+	_ = weights[last.Weights+channels-1]
+	done := 0
+	for kernel, count := range [...]int{pixels &^ 3, pixels & 3} {
+		if count > 0 {
+			s.stencils[kernel](dst.at(done, 0), dst.Row*floatBytes, src.at(done, 0), src.Row*floatBytes, &weights[0], &taps[0], len(taps), count, channels)
+		}
+		done += count
+	}
+}
