@@ -35,8 +35,9 @@ var rules = map[Op]rule{
 	OpDiv: pair(
 		func(s step) *Node { return Div(s.g, s.in(1)) },
 		func(s step) *Node { return Div(SumTo(Mul(s.g, s.out()), s.Inputs[1].Shape), Neg(s.in(1))) }),
-	OpMax: func(s step, i int) *Node { return route(Less(s.in(1), s.in(0)), s.g, i == 0) },
-	OpMin: func(s step, i int) *Node { return route(Less(s.in(0), s.in(1)), s.g, i == 0) },
+	// These compare the output, which the next layer needs anyway, and not the first input.
+	OpMax: func(s step, i int) *Node { return route(Less(s.in(1), s.out()), s.g, i == 0) },
+	OpMin: func(s step, i int) *Node { return route(Less(s.out(), s.in(1)), s.g, i == 0) },
 	OpPow: pair(
 		func(s step) *Node { return Mul(s.g, Mul(s.in(1), Pow(s.in(0), Shift(s.in(1), -1)))) },
 		func(s step) *Node { return Mul(s.g, Mul(s.out(), Log(s.in(0)))) }),

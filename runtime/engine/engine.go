@@ -3,6 +3,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
@@ -21,8 +22,19 @@ type Program interface {
 	Run()
 	// Output is the value of the i-th output, valid until the next Run or Close.
 	Output(i int) []float32
+	// Profile says where the time of the last Run went.
+	Profile() []Timing
 	// Close frees the program's memory, and with it every buffer handed out.
 	Close()
+}
+
+// A Timing describes one stage of a run. Stages follow each other, and the tasks
+// of one stage run in parallel.
+type Timing struct {
+	Kind, Detail string
+	Tasks        int
+	MultiplyAdds int
+	Took         time.Duration
 }
 
 // Evaluate computes the outputs once.

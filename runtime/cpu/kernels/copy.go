@@ -38,3 +38,17 @@ func copyEach(rows, columns int, dst, src Matrix) {
 		}
 	}
 }
+
+// Fill sets a block to one value. dst has a Step of one.
+func Fill(rows, columns int, dst Matrix, value float32) {
+	for i := range rows {
+		row := dst.From(i, 0).Data[:columns]
+		if value == 0 {
+			clear(row)
+			continue
+		}
+		for j := range row {
+			row[j] = value
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package cpu
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// A buffer is memory that holds one value from the first step to the last.
+type buffer struct {
+	data        []float32 // set once the arena is planned
+	size        int
+	first, last int
+	offset      int
+	// inPlaceOf lists buffers of the same size that this one may overwrite, if
+	// its first step is their last.
+	inPlaceOf []*buffer
+	host      *buffer // the one whose memory it took over
+	taken     bool
+}
+
+// allocate places all buffers and the workers' scratch in one arena.
+func (c *compiler) allocate() error {
+	end := pack(shareInPlace(c.planned))
+	perWorker := padded(c.scratchSize) + padded(c.tileMemory)
+	floats := end + c.threads*perWorker
+	arena, release, err := newArena(floats)
+	if err != nil {
+		return fmt.Errorf("cannot get %d MB of memory: %w", floats*4>>20, err)
+	}
+	c.release = release
+	for _, b := range c.planned {
+		b.data = arena[cmp.Or(b.host, b).offset:][:b.size:b.size]
+	}
+	for memory := range slices.Chunk(arena[end:], perWorker) {
+		c.workers = append(c.workers, &worker{scratch: memory[:c.scratchSize], tiles: memory[padded(c.scratchSize):]})
+	}
+	return nil
+}
+
+// shareInPlace lets buffers take over from those that die as they are written,
+// and returns the ones that still need memory of their own.
+func shareInPlace(buffers []*buffer) (hosts []*buffer) {
+	for _, b := range buffers {
+		i := slices.IndexFunc(b.inPlaceOf, func(old *buffer) bool { return old.data == nil && old.last == b.first && !old.taken })
+		if i < 0 {
+			hosts = append(hosts, b)
+			continue
+		}
+		old := b.inPlaceOf[i]
+		old.taken, b.host = true, cmp.Or(old.host, old)
+		b.host.last = b.last
+	}
+	return hosts
+}
+
+// pack gives each buffer, the largest first, the lowest offset that is free
+// throughout its life. It returns the size of the arena.
+func pack(buffers []*buffer) (end int) {
+	const tooSmallToShare = 1 << 11
+	slices.SortStableFunc(buffers, func(a, b *buffer) int { return b.size - a.size })
+	var placed []*buffer // by offset
+	for _, b := range buffers {
+		b.offset = end
+		if b.size >= tooSmallToShare {
+			b.offset = lowestGap(placed, b)
+			i, _ := slices.BinarySearchFunc(placed, b, func(a, b *buffer) int { return a.offset - b.offset })
+			placed = slices.Insert(placed, i, b)
+		}
+		end = max(end, b.offset+padded(b.size))
+	}
+	return end
+}
+
+func lowestGap(placed []*buffer, b *buffer) (offset int) {
+	for _, other := range placed {
+		if other.first > b.last || other.last < b.first {
+			continue
+		}
+		if offset+padded(b.size) <= other.offset {
+			break
+		}
+		offset = max(offset, other.offset+padded(other.size))
+	}
+	return offset
+}
+
+const forever = math.MaxInt

@@ -1,0 +1,81 @@
+package cpu
+
+import (
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
+)
+
+// A pass is tasks that may run in any order, on any worker.
+type pass struct {
+	step          *step
+	tasks         int64
+	run           func(w *worker, task int)
+	claimed, done atomic.Int64
+	took          time.Duration // in the last run
+}
+
+// A worker is the memory of one thread.
+type worker struct {
+	scratch []float32 // for the head of a step
+	tiles   []float32 // for its loop
+	// right is the block of a product that was last packed in scratch, and holds is
+	// its number, or -1 at the start of a pass.
+	right kernels.Matrix
+	holds int
+}
+
+// Run takes every worker through the passes in order. The passes are too short
+// and too many to sleep between, so workers spin until each is done.
+func (p *program) Run() {
+	for _, pass := range p.passes {
+		pass.claimed.Store(0)
+		pass.done.Store(0)
+	}
+	var finished atomic.Int64 // passes
+	var helpers sync.WaitGroup
+	for _, w := range p.workers[1:] {
+		helpers.Go(func() { p.help(w, &finished) })
+	}
+	began := time.Now()
+	var elapsed time.Duration
+	for _, pass := range p.passes {
+		pass.work(p.workers[0])
+		await(&pass.done, pass.tasks)
+		finished.Add(1)
+		pass.took = time.Since(began) - elapsed
+		elapsed += pass.took
+	}
+	helpers.Wait()
+}
+
+// help joins in the passes that have more than one task. A helper that is held
+// up delays nobody, unless it is in the middle of a task.
+func (p *program) help(w *worker, finished *atomic.Int64) {
+	for i, pass := range p.passes {
+		if pass.tasks > 1 {
+			await(finished, int64(i))
+			pass.work(w)
+		}
+	}
+}
+
+func (p *pass) work(w *worker) {
+	w.holds = -1
+	for task := p.claimed.Add(1) - 1; task < p.tasks; task = p.claimed.Add(1) - 1 {
+		p.run(w, int(task))
+		p.done.Add(1)
+	}
+}
+
+// await lets other goroutines, such as image decoders, have the processor now and then.
+func await(counter *atomic.Int64, value int64) {
+	for spins := 1; counter.Load() < value; spins++ {
+		if spins%4096 == 0 {
+			runtime.Gosched()
+		}
+	}
+}
