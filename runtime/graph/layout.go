@@ -68,7 +68,13 @@ func transposeAll(nodes []*Node, axes []int) []*Node {
 func reshapeBeneath(x *Node, shape Shape) *Node {
 	source := x.Inputs[0]
 	runs := matchAxes(x.Shape, shape)
-	first := func(r axisRun) int { return slices.Min(Permuted(x.Axes, r.from)) }
+	first := func(r axisRun) int {
+		axes := Permuted(x.Axes, r.from)
+		if long := slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return source.Shape[axis] == 1 }); len(long) > 0 {
+			return slices.Min(long)
+		}
+		return slices.Min(axes)
+	}
 	slices.SortFunc(runs, func(a, b axisRun) int { return first(a) - first(b) })
 
 	var sourceOrder, order []int
@@ -92,13 +98,14 @@ func reshapeBeneath(x *Node, shape Shape) *Node {
 type axisRun struct{ from, to []int }
 
 // matchAxes splits a reshape of more than one element into its shortest runs.
-// Axes of length one join the run that follows them, or else the last.
+// Axes of length one pair up where they can, as those of a batch of one must.
+// The others join the run that follows them, or else the last.
 func matchAxes(from, to Shape) []axisRun {
 	var runs []axisRun
 	fromAxes, toAxes := Identity(len(from)), Identity(len(to))
 	for i, j := 0, 0; i < len(from); {
 		endI, endJ := i+1, j+1
-		for from[i:endI].Size() == 1 || from[i:endI].Size() != to[j:endJ].Size() {
+		for from[i:endI].Size() != to[j:endJ].Size() {
 			if from[i:endI].Size() <= to[j:endJ].Size() {
 				endI++
 			} else {
