@@ -56,7 +56,7 @@ func (m *Model) lowerWidened(shapes []graph.Shape, batched []int, from int) *Net
 		narrow[i] = shapes[i].With(0, from)
 	}
 	net := m.lowerExactly(narrow)
-	w := widening{from: from, to: shapes[batched[0]][0], wide: map[*graph.Node]*graph.Node{}}
+	w := widening{from, shapes[batched[0]][0], map[*graph.Node]*graph.Node{}, map[*graph.Node]*graph.Node{}}
 	for _, i := range batched {
 		input := graph.Input(net.Inputs[i].Name, shapes[i]...)
 		w.wide[net.Inputs[i]], net.Inputs[i] = input, input

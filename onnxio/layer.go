@@ -170,7 +170,7 @@ func (m *Model) findBias(l *Layer) {
 	own := port{s, 2}
 	beta := s.attributes["beta"]
 	addsPlainly := s.op != "MatMul" && (beta == nil || beta.GetFloat() == 1)
-	if own.wire() != nil {
+	if !isBlank(own.wire()) {
 		if addsPlainly {
 			m.adoptBias(l, own)
 		}

@@ -111,9 +111,7 @@ func (m *Model) lowerExactly(shapes []graph.Shape) *Network {
 
 // peek lowers a wire that does not depend on the model's inputs.
 func (m *Model) peek(w *wire) (v value, ok bool) {
-	f := m.newFrame()
-	f.block = nil
-	err := try(func() { v = f.valueOf(w) })
+	err := try(func() { v = m.newFrame().valueOf(w) })
 	return v, err == nil
 }
 
@@ -122,10 +120,10 @@ func (f *frame) valueOf(w *wire) value {
 		f = f.outer
 	}
 	if _, ok := f.values[w]; !ok {
-		switch {
-		case w.stored != nil:
+		require(w.stored != nil || w.source != nil, "the input %q has no value", w.name)
+		if w.stored != nil {
 			f.values[w] = f.load(w.stored)
-		case w.source != nil:
+		} else {
 			f.lower(w.source)
 		}
 	}
@@ -141,7 +139,8 @@ func (f *frame) load(t *tensor) value {
 	return f.constantOf(t.Tensor)
 }
 
-func (f *frame) lower(s *step) {
+// newCall lowers a step's inputs.
+func (f *frame) newCall(s *step) *call {
 	c := &call{frame: f, step: s, arguments: make([]value, len(s.inputs))}
 	for i, w := range s.inputs {
 		if w != nil {
@@ -151,6 +150,11 @@ func (f *frame) lower(s *step) {
 	if len(c.arguments) > 0 {
 		c.element = c.arguments[0].element
 	}
+	return c
+}
+
+func (f *frame) lower(s *step) {
+	c := f.newCall(s)
 	err := try(func() {
 		f.spend()
 		require(operators[s.op] != nil, "it is not supported")

@@ -43,9 +43,27 @@ func (c *call) affine(x *graph.Node, arrange func(*graph.Node) *graph.Node) *gra
 
 func instanceNorm(c *call) *graph.Node {
 	x := c.in(0)
-	channel := x.Shape.Axis(1)
-	return c.affine(graph.Normalise(x, c.epsilon(), axesFrom(x, channel+1)...),
-		func(v *graph.Node) *graph.Node { return along(v, channel, x.Rank()) })
+	normalise := func(x *graph.Node) *graph.Node {
+		y := graph.Normalise(x, c.epsilon(), axesFrom(x, x.Shape.Axis(1)+1)...)
+		return c.affine(y, func(v *graph.Node) *graph.Node { return along(v, 1, x.Rank()) })
+	}
+	if !mergesGroups(x) {
+		return normalise(x)
+	}
+	// With channels and pixels on axes of their own, the channels can stay last.
+	images := x.Inputs[0]
+	y := normalise(graph.Reshape(images, x.Shape[0], x.Shape[1], images.Shape[1]/x.Shape[1], images.Shape[2:].Size()))
+	return graph.Reshape(graph.Reshape(y, images.Shape...), x.Shape...)
+}
+
+// mergesGroups recognises the reshape to [batch, groups, the rest] that starts
+// PyTorch's group normalisation.
+func mergesGroups(x *graph.Node) bool {
+	if x.Op != graph.OpReshape || x.Rank() != 3 || x.Size() == 0 {
+		return false
+	}
+	images := x.Inputs[0]
+	return images.Op == graph.OpTranspose && images.Shape[0] == x.Shape[0] && images.Shape[1]%x.Shape[1] == 0
 }
 
 func groupNorm(c *call) *graph.Node {

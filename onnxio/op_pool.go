@@ -49,7 +49,7 @@ func averagePool(c *call) *graph.Node {
 		}
 	}
 	checkShape(graph.Shape{images.Shape[3], w.Kernel[0], w.Kernel[1]})
-	sums := graph.SumPool(images, w)
+	sums, gain := graph.SumPool(images, w), graph.Scalar(1)
 	for axis, length := range images.Shape[1:3] {
 		from, to := 0, length
 		if c.flag("count_include_pad") {
@@ -62,7 +62,7 @@ func averagePool(c *call) *graph.Node {
 		if isUniform(shares.Data) {
 			shares = graph.Scalar(shares.Data[0])
 		}
-		sums = graph.Mul(sums, along(shares, 1+axis, 4))
+		gain = graph.Mul(gain, along(shares, 1+axis, 4))
 	}
-	return c.restore(sums)
+	return c.restore(graph.Mul(sums, c.folded(gain)))
 }

@@ -11,6 +11,8 @@ var productOperators = map[string]operator{
 	"ConvTranspose": convTranspose,
 	"Gemm":          gemm,
 	"MatMul":        matMul,
+	"Einsum":        einsum,
+	"Attention":     attention,
 }
 
 // site adds the layer's bias to its product and records both, if the step is a layer.

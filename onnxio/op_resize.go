@@ -86,7 +86,11 @@ var origins = map[string]func(s stretch, i float64) float64{
 		}
 		return halfPixel(s, i)
 	},
-	"align_corners": func(s stretch, i float64) float64 { return i * float64(s.from-1) / float64(max(1, s.to-1)) },
+	"align_corners": func(s stretch, i float64) float64 {
+		require(math.Abs(s.scale*float64(s.from)-float64(s.to)) < 1e-3,
+			"align_corners to a fractional length is not supported, as ONNX and onnxruntime disagree on it; give sizes")
+		return i * float64(s.from-1) / float64(max(1, s.to-1))
+	},
 }
 
 func halfPixel(s stretch, i float64) float64 { return (i+0.5)/s.scale - 0.5 }

@@ -28,12 +28,15 @@ var shapeOperators = map[string]operator{
 		slices.Reverse(reversed)
 		return graph.Transpose(c.in(0), c.list("perm", reversed)...)
 	},
-	"Expand":       func(c *call) *graph.Node { return expand(c.in(0), graph.Common(c.in(0).Shape, c.integers(1))) },
-	"Tile":         tile,
-	"Concat":       func(c *call) *graph.Node { return concat(c.axis(0), c.all()...) },
-	"Split":        split,
-	"DepthToSpace": depthToSpace,
-	"SpaceToDepth": spaceToDepth,
+	"Expand": func(c *call) *graph.Node { return expand(c.in(0), graph.Common(c.in(0).Shape, c.integers(1))) },
+	"Tile":   tile,
+	"Concat": func(c *call) *graph.Node { return concat(c.axis(0), c.all()...) },
+	"Split":  split,
+	// A sequence stays the tensor that it was cut from, until SequenceAt picks a part.
+	"SplitToSequence": splitToSequence,
+	"SequenceAt":      sequenceAt,
+	"DepthToSpace":    depthToSpace,
+	"SpaceToDepth":    spaceToDepth,
 }
 
 func expand(x *graph.Node, shape graph.Shape) *graph.Node {
@@ -164,6 +167,39 @@ func split(c *call) *graph.Node {
 	}
 	require(from == total, "parts of %v do not add up to %d", lengths, total)
 	return c.emit(parts)
+}
+
+func splitToSequence(c *call) *graph.Node {
+	for _, w := range c.outputs {
+		require(!w.exported && !slices.ContainsFunc(w.readers, func(p port) bool { return p.op != "SequenceAt" || p.index != 0 }),
+			"its result can be read only by SequenceAt")
+	}
+	return c.in(0)
+}
+
+func sequenceAt(c *call) *graph.Node {
+	x, source := c.in(0), c.inputs[0].source
+	require(source != nil && source.op == "SplitToSequence", "its sequence must come from SplitToSequence")
+	cut := c.newCall(source)
+	axis, lengths := cut.axis(0), []int{1}
+	if cut.has(1) {
+		lengths = cut.integers(1)
+	}
+	if !cut.has(1) || cut.in(1).Rank() == 0 {
+		require(lengths[0] > 0 && x.Shape[axis] <= maxFolded, "parts of %d are not supported", lengths[0])
+		lengths = slices.Repeat(lengths, ceilDiv(x.Shape[axis], lengths[0]))
+	}
+	at, ok := graph.Position(c.number(1), len(lengths))
+	require(ok, "a sequence of %d has no part %v", len(lengths), c.number(1))
+	from := 0
+	for _, length := range lengths[:at] {
+		from += length
+	}
+	part := graph.Range(x, axis, from, min(from+lengths[at], x.Shape[axis]))
+	if !cut.has(1) && cut.int("keepdims", 1) == 0 {
+		return squeeze(part, []int{axis})
+	}
+	return part
 }
 
 // ceilDiv is for a positive divisor.

@@ -83,20 +83,38 @@ func spellsGroupNorm(s *step) bool {
 		scale != nil && isUniform(scale.elements())
 }
 
-// storedBehind follows a wire back through the given operators, to a tensor that could be a weight.
-func storedBehind(w *wire, through ...[]string) *tensor {
+// behind follows a wire back through the given operators, as long as it carries floats.
+func behind(w *wire, through ...[]string) *wire {
 	for w != nil && w.source != nil {
 		s := w.source
 		passes := slices.ContainsFunc(through, func(ops []string) bool { return slices.Contains(ops, s.op) })
 		if !passes || s.op == "Cast" && !onnxpb.Element(s.attributes["to"].GetInt()).IsFloat() {
-			return nil
+			break
 		}
 		w = s.input(0)
 	}
-	if w == nil || w.stored == nil || !w.stored.canVary() {
+	return w
+}
+
+// storedBehind returns what is [behind] a wire, if that is a tensor which could be a weight.
+func storedBehind(w *wire, through ...[]string) *tensor {
+	if w = behind(w, through...); w == nil || w.stored == nil || !w.stored.canVary() {
 		return nil
 	}
 	return w.stored
+}
+
+// isBlank reports whether a wire is left out, or is a zero that the graph
+// repeats, which is how PyTorch's unoptimised exports spell "no bias".
+func isBlank(w *wire) bool {
+	if w == nil {
+		return true
+	}
+	if w.source == nil || w.source.op != "Expand" {
+		return false
+	}
+	w = behind(w.source.input(0), views)
+	return w != nil && w.stored != nil && w.stored.Type().IsFloat() && slices.Equal(w.stored.elements(), []float32{0})
 }
 
 // claim makes a variable of the tensor behind a port, if there is one.

@@ -17,6 +17,7 @@ import (
 type widening struct {
 	from, to int
 	wide     map[*graph.Node]*graph.Node // for the nodes that differ from run to run
+	reshaped map[*graph.Node]*graph.Node // the same in the other of the two shapes
 }
 
 func (w widening) varies(n *graph.Node) bool { return w.wide[n] != nil }
@@ -43,7 +44,7 @@ func (w widening) joined(n *graph.Node) *graph.Node {
 	if !w.varies(n) {
 		return n
 	}
-	return viewAs(w.wide[n], w.joinedShape(n.Shape))
+	return w.inShape(n, w.joinedShape(n.Shape))
 }
 
 // stacked gives a value that all runs share a first axis of length one.
@@ -51,7 +52,17 @@ func (w widening) stacked(n *graph.Node) *graph.Node {
 	if !w.varies(n) {
 		return graph.Reshape(n, slices.Concat(graph.Shape{1}, n.Shape)...)
 	}
-	return viewAs(w.wide[n], w.stackedShape(n.Shape))
+	return w.inShape(n, w.stackedShape(n.Shape))
+}
+
+func (w widening) inShape(n *graph.Node, shape graph.Shape) *graph.Node {
+	if w.wide[n].Shape.Equal(shape) {
+		return w.wide[n]
+	}
+	if w.reshaped[n] == nil {
+		w.reshaped[n] = viewAs(w.wide[n], shape)
+	}
+	return w.reshaped[n]
 }
 
 // repeated is stacked with a copy for each run.
@@ -61,22 +72,19 @@ func (w widening) repeated(n *graph.Node) *graph.Node {
 
 // viewAs is a reshape that moves no transposition: the narrow graph has settled those.
 func viewAs(x *graph.Node, shape graph.Shape) *graph.Node {
-	if x.Op != graph.OpTranspose || x.Shape.Equal(shape) {
-		if x.Op == graph.OpReshape {
-			return viewAs(x.Inputs[0], shape)
-		}
-		return graph.Reshape(x, shape...)
+	if x.Op == graph.OpReshape {
+		x = x.Inputs[0]
+	}
+	if x.Shape.Equal(shape) {
+		return x
 	}
 	return &graph.Node{Op: graph.OpReshape, Inputs: []*graph.Node{x}, Shape: shape}
 }
 
 // output has the batch on its first axis, even if the file's output has not.
 func (w widening) output(n *graph.Node) *graph.Node {
-	if w.varies(n) && n.Rank() > 0 && n.Shape[0]%w.from == 0 && (w.from > 1 || n.Shape[0] == 1) {
+	if !w.varies(n) || n.Rank() > 0 && n.Shape[0] == w.from {
 		return w.joined(n)
-	}
-	if !w.varies(n) {
-		return n
 	}
 	return w.stacked(n)
 }
@@ -133,7 +141,13 @@ func (w widening) leavesFirstAxisAlone(n *graph.Node) bool {
 		return false
 	}
 	for _, x := range operands(n) {
-		if w.varies(x) && x.Shape[0] != n.Shape[0] || !w.varies(x) && (x.Shape[0] != 1 || n.Op == graph.OpConcat) && !isRepeated(n, x) {
+		wanted := n.Shape[0]
+		if !w.varies(x) {
+			if wanted = 1; n.Op == graph.OpConcat {
+				x = sample(x)
+			}
+		}
+		if x.Shape[0] != wanted {
 			return false
 		}
 	}
@@ -148,12 +162,7 @@ func (w widening) leavesFirstAxisAlone(n *graph.Node) bool {
 	return !slices.Contains(n.Axes, 0)
 }
 
-// isRepeated recognises a part of a concatenation that is the same for every
-// sample, as a class token is.
-func isRepeated(n, part *graph.Node) bool {
-	return n.Op == graph.OpConcat && sample(part).Shape[0] == 1
-}
-
+// sample is a shared value before it was repeated for the batch, as a class token is.
 func sample(part *graph.Node) *graph.Node {
 	if part.Op == graph.OpBroadcast {
 		return part.Inputs[0]

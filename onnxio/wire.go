@@ -54,10 +54,13 @@ func (s *step) input(i int) *wire {
 
 // operands lists the wires whose elements the step's results depend on.
 func (s *step) operands() []*wire {
-	if s.op == "Shape" || s.op == "Size" {
-		return nil
-	}
 	operands := slices.Clone(s.inputs)
+	switch s.op {
+	case "Shape", "Size":
+		return nil
+	case "CastLike":
+		operands = operands[:min(1, len(operands))]
+	}
 	for _, body := range s.bodies {
 		operands = append(operands, body.outputs...)
 	}

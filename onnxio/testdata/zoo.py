@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -151,6 +152,24 @@ ZOO: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
 }
 
 
+# Each style is a suffix for the file's name, and options for the exporter.
+STYLES: dict[str, dict[str, Any]] = {"": {}, ".legacy": {"dynamo": False}}
+
+# The quickest models are also exported in the less common ways.
+QUICK = ("unet", "yolo", "conv1d", "bert", "vit")
+RARE_STYLES: dict[str, dict[str, Any]] = {
+    ".unoptimised": {"optimize": False},
+    ".opset23": {"opset_version": 23},
+    ".legacy.dynamic": {
+        "dynamo": False,
+        "opset_version": 14,
+        "do_constant_folding": False,
+        "input_names": ["x"],
+        "dynamic_axes": {"x": {0: "batch"}},
+    },
+}
+
+
 def draw_input(model: nn.Module, batch: int, shape: tuple[int, ...]) -> Tensor:
     if isinstance(model, Bert):
         return torch.randint(VOCABULARY, (batch, *shape))
@@ -200,8 +219,9 @@ def expectations(model: nn.Module, x: Tensor, path: Path) -> onnx.GraphProto:
 
 
 def export(name: str, out_dir: Path) -> None:
-    paths = {False: out_dir / f"{name}.onnx", True: out_dir / f"{name}.legacy.onnx"}
-    missing = {legacy: path for legacy, path in paths.items() if not path.exists()}
+    styles = STYLES | RARE_STYLES if name in QUICK else STYLES
+    paths = {out_dir / f"{name}{suffix}.onnx": options for suffix, options in styles.items()}
+    missing = {path: options for path, options in paths.items() if not path.exists()}
     if not missing:
         return
     torch.manual_seed(0)
@@ -209,12 +229,10 @@ def export(name: str, out_dir: Path) -> None:
     model = build()
     randomise(model, shape)
     x = draw_input(model, 1, shape)
-    for legacy, path in missing.items():
+    for path, options in missing.items():
         with tempfile.TemporaryDirectory(dir=out_dir) as scratch:
             draft = Path(scratch, path.name)
-            torch.onnx.export(
-                model, (x,), str(draft), dynamo=not legacy, external_data=False, verbose=False
-            )
+            torch.onnx.export(model, (x,), draft, external_data=False, verbose=False, **options)
             path.with_suffix(".want").write_bytes(expectations(model, x, draft).SerializeToString())
             draft.replace(path)
         print(path, flush=True)
