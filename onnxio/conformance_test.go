@@ -26,11 +26,9 @@ var update = flag.Bool("update", false, "rewrite docs/operators.md")
 var refusals = []struct{ phrase, ground string }{
 	{"values, which are not supported", "other element types, or sequences"},
 	{"a cast to", "other element types, or sequences"},
-	{"has opset", "opsets before 7"},
 	{"spatial axes", "three spatial axes"},
 	{"training mode", "training mode"},
 	{"its output", "extra outputs"},
-	{"reducing an empty tensor", "empty tensors"},
 	{"tf_crop_and_resize", "`tf_crop_and_resize`"},
 	{"fractional length", "`align_corners` to a fractional length, where ONNX and onnxruntime disagree"},
 	{"reduction \"m", "reductions other than `add`"},
@@ -59,6 +57,8 @@ func TestConformance(t *testing.T) {
 		if !supported {
 			continue
 		}
+		// A case has the opset in which its operator last changed, so it holds in any later one.
+		*file.Opsets[0].Version = max(file.Opsets[0].GetVersion(), oldestOpset)
 		if scores[op] == nil {
 			scores[op] = &score{grounds: map[string]bool{}}
 		}

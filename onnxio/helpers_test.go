@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/onnx-gwp/onnx-gwp/onnxio/onnxbuild"
+	"github.com/onnx-gwp/onnx-gwp/runtime/cpu"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 	"github.com/onnx-gwp/onnx-gwp/runtime/ort"
 	"github.com/onnx-gwp/onnx-gwp/runtime/ort/orttest"
@@ -74,6 +76,10 @@ func byReference(inputs map[*graph.Node]floats, outputs ...*graph.Node) (results
 		results = append(results, values.Float32(n))
 	}
 	return results
+}
+
+func byCPU(inputs map[*graph.Node]floats, outputs ...*graph.Node) []floats {
+	return must(engine.Evaluate(cpu.New(1), inputs, outputs...))
 }
 
 func (e evaluator) run(m *Model, inputs ...graph.Tensor) ([]graph.Tensor, error) {
@@ -145,7 +151,9 @@ func (e evaluator) agreesWithORT(t *testing.T, m *Model, path string, tolerance 
 func expectAgreement(t *testing.T, m *Model, path string) {
 	t.Helper()
 	shape := m.Inputs()[0].Dims
-	evaluator(byReference).agreesWithORT(t, m, path, 1e-4, noise(1, shape...), noise(2, shape...), noise(3, shape...))
+	for _, e := range []evaluator{byReference, byCPU} {
+		e.agreesWithORT(t, m, path, 1e-4, noise(1, shape...), noise(2, shape...), noise(3, shape...))
+	}
 }
 
 // expectClose bounds the norm of the difference, relative to that of want.

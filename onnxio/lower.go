@@ -86,7 +86,7 @@ func (m *Model) lowerExactly(shapes []graph.Shape) *Network {
 	net, f := &Network{}, m.newFrame()
 	for i, v := range suppliedInputs(m.file.Graph) {
 		net.Inputs = append(net.Inputs, graph.Input(v.GetName(), shapes[i]...))
-		f.values[m.main.inputs[i]] = value{net.Inputs[i], v.Element()}
+		f.values[m.main.inputs[i]] = f.fold(value{net.Inputs[i], v.Element()})
 	}
 	for _, w := range m.main.outputs {
 		net.Outputs = append(net.Outputs, f.valueOf(w).Node)

@@ -37,7 +37,6 @@ func reduce(f reduction) operator {
 			axes = nil
 		}
 		axes = c.axesOrAll(axes)
-		require(c.in(0).Size() > 0, "reducing an empty tensor is not supported")
 		return dropReduced(c, f(c.in(0), axes...), axes)
 	})
 }
@@ -56,7 +55,7 @@ func reduceMean(c *call) *graph.Node {
 	// Multiplying by a rounded reciprocal could land just short of a whole number.
 	return reduce(func(x *graph.Node, axes ...int) *graph.Node {
 		sum := graph.Sum(x, axes...)
-		return graph.Div(sum, graph.Scalar(float32(x.Size()/sum.Size())))
+		return graph.Div(sum, graph.Scalar(float32(x.Size()/max(1, sum.Size()))))
 	})(c)
 }
 
@@ -75,6 +74,9 @@ func logSumExp(x *graph.Node, axes ...int) *graph.Node {
 
 // product multiplies the halves of each axis together until one element is left.
 func product(x *graph.Node, axes ...int) *graph.Node {
+	if x.Size() == 0 {
+		return graph.Shift(graph.Sum(x, axes...), 1)
+	}
 	for _, axis := range axes {
 		for length := x.Shape[axis]; length > 1; length = x.Shape[axis] {
 			half := length / 2

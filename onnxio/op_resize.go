@@ -31,7 +31,7 @@ func resize(c *call) *graph.Node {
 }
 
 // predatesResize11 marks Upsample and the first Resize, which have no options.
-func (c *call) predatesResize11() bool { return c.opset < 11 || c.op == "Upsample" }
+func (c *call) predatesResize11() bool { return len(c.inputs) < 3 }
 
 func (c *call) stretches() []stretch {
 	shape, axes := c.in(0).Shape, c.axesOrAll(c.list("axes", nil))

@@ -220,6 +220,8 @@ def expectations(model: nn.Module, x: Tensor, path: Path) -> onnx.GraphProto:
 
 def export(name: str, out_dir: Path) -> None:
     styles = STYLES | RARE_STYLES if name in QUICK else STYLES
+    if name == "bert":
+        del styles[".opset23"]  # onnxruntime's Attention does not broadcast a padding mask.
     paths = {out_dir / f"{name}{suffix}.onnx": options for suffix, options in styles.items()}
     missing = {path: options for path, options in paths.items() if not path.exists()}
     if not missing:
