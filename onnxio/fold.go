@@ -12,11 +12,12 @@ import (
 type folder struct {
 	known map[*graph.Node]bool
 	exact reference.Values // integers too large for float32
+	work  float64
 }
 
-func newFolder() folder { return folder{map[*graph.Node]bool{}, reference.Values{}} }
+func newFolder() folder { return folder{known: map[*graph.Node]bool{}, exact: reference.Values{}} }
 
-func (f folder) isKnown(n *graph.Node) bool {
+func (f *folder) isKnown(n *graph.Node) bool {
 	known, seen := f.known[n]
 	if !seen {
 		known = n.Op == graph.OpConstant ||
@@ -27,11 +28,11 @@ func (f folder) isKnown(n *graph.Node) bool {
 }
 
 // evaluate returns false if n is not known, or too large to compute here.
-func (f folder) evaluate(n *graph.Node) ([]float64, bool) {
+func (f *folder) evaluate(n *graph.Node) ([]float64, bool) {
 	if !f.isKnown(n) {
 		return nil, false
 	}
-	values := reference.Values{}
+	values, work := reference.Values{}, f.work
 	for _, x := range graph.Sorted(n) {
 		if cost(x) > maxFolded {
 			return nil, false
@@ -39,7 +40,10 @@ func (f folder) evaluate(n *graph.Node) ([]float64, bool) {
 		if exact, ok := f.exact[x]; ok {
 			values[x] = exact
 		}
+		work += cost(x)
 	}
+	f.work = work
+	require(work <= maxFoldedInAll, "the model's constants take over the limit of %d operations to compute", maxFoldedInAll)
 	return values.Of(n), true
 }
 
@@ -47,21 +51,21 @@ func (f folder) evaluate(n *graph.Node) ([]float64, bool) {
 func cost(n *graph.Node) float64 {
 	size := 1.0
 	for _, length := range n.Shape {
-		size *= float64(length)
+		size *= float64(max(1, length))
 	}
 	switch n.Op {
 	case graph.OpMatMul:
-		return size * float64(n.Inputs[1].Shape[n.Rank()-2])
+		return size * float64(max(1, n.Inputs[1].Shape[n.Rank()-2]))
 	case graph.OpConv, graph.OpMaxPool:
 		return size * float64(n.Window.Kernel[0]) * float64(n.Window.Kernel[1]) * float64(n.Inputs[0].Shape[3])
 	case graph.OpConvTranspose:
-		return float64(n.Inputs[0].Size()) * float64(n.Inputs[1].Size())
+		return size + float64(n.Inputs[0].Size())*float64(n.Inputs[1].Size())
 	}
 	return size
 }
 
 // fold replaces a known value with a constant. A broadcast is cheaper as it is.
-func (f folder) fold(v value) value {
+func (f *folder) fold(v value) value {
 	if v.Size() == 0 {
 		return value{graph.Constant(nil, v.Shape...), v.element}
 	}
@@ -75,9 +79,9 @@ func (f folder) fold(v value) value {
 }
 
 // folded is [folder.fold] for floats.
-func (f folder) folded(n *graph.Node) *graph.Node { return f.fold(value{n, onnxpb.Float32}).Node }
+func (f *folder) folded(n *graph.Node) *graph.Node { return f.fold(value{n, onnxpb.Float32}).Node }
 
-func (f folder) constant(element onnxpb.Element, data []float64, shape ...int) value {
+func (f *folder) constant(element onnxpb.Element, data []float64, shape ...int) value {
 	n := graph.Constant(onnxpb.Convert[float32](data), shape...)
 	if !element.IsFloat() && slices.ContainsFunc(data, func(x float64) bool { return float64(float32(x)) != x }) {
 		// Builders see through a constant to its rounded data, but not through a view.
@@ -87,7 +91,7 @@ func (f folder) constant(element onnxpb.Element, data []float64, shape ...int) v
 	return value{n, element}
 }
 
-func (f folder) constantOf(t *onnxpb.Tensor) value {
+func (f *folder) constantOf(t *onnxpb.Tensor) value {
 	require(t.Type().IsNumber(), "the tensor %q holds %v values, which are not supported", t.GetName(), t.Type())
 	if t.Type().IsFloat() {
 		return value{graph.Constant(onnxpb.Decode[float32](t), t.Shape()...), t.Type()}

@@ -96,7 +96,8 @@ func (m *Model) findLayers() {
 	}
 	afterLayer, beforeLayer := m.downstreamOf(products), m.upstreamOf(operands)
 	for _, l := range m.layers {
-		l.ReadsInput, l.Final = !afterLayer[l.weight.input(1-l.weight.index)], !beforeLayer[l.weight.outputs[0]]
+		l.ReadsInput = !slices.ContainsFunc(l.weight.operands(), func(w *wire) bool { return afterLayer[w] })
+		l.Final = !beforeLayer[l.weight.outputs[0]]
 		m.findBias(l)
 	}
 }

@@ -15,6 +15,8 @@ const (
 	maxRank      = 16
 	maxElements  = 1 << 32 // of any one tensor
 	maxFolded    = 1 << 22 // elements of a constant that lowering computes itself
+
+	maxFoldedInAll = 1 << 30
 )
 
 // checkShape must pass before anything multiplies lengths that came from a file.

@@ -35,7 +35,7 @@ func (m *Model) link() {
 		l.functions[[3]string{f.GetDomain(), f.GetName(), f.GetOverload()}] = f
 	}
 	m.names = map[string]bool{}
-	m.main = (&scope{linker: l, opset: m.Opset()}).linkGraph(m.file.Graph)
+	m.main = (&scope{linker: l, opset: m.Opset()}).linkGraph(m.file.Graph, nil)
 	require(len(m.main.outputs) > 0, "the model has no outputs")
 }
 
@@ -47,9 +47,9 @@ func (s *scope) nested() *scope {
 	return &inner
 }
 
-func (s *scope) linkGraph(g *onnxpb.Graph) *block {
+func (s *scope) linkGraph(g *onnxpb.Graph, owner *step) *block {
 	s = s.nested()
-	s.block = &block{}
+	s.block = &block{owner: owner}
 	for _, t := range g.Initializers {
 		s.define(t.GetName(), s.storedWire(t.GetName(), t))
 	}
@@ -160,7 +160,7 @@ func (s *scope) linkStep(st *step) []*wire {
 	st.bodies = map[string]*block{}
 	for _, a := range node.Attributes {
 		if g := st.attributes[a.GetName()].GetGraph(); g != nil {
-			st.bodies[a.GetName()] = s.linkGraph(g)
+			st.bodies[a.GetName()] = s.linkGraph(g, st)
 		}
 	}
 	for i, w := range st.inputs {

@@ -49,20 +49,20 @@ func averagePool(c *call) *graph.Node {
 		}
 	}
 	checkShape(graph.Shape{images.Shape[3], w.Kernel[0], w.Kernel[1]})
-	sums, gain := graph.SumPool(images, w), graph.Scalar(1)
+	sums, count := graph.SumPool(images, w), graph.Scalar(1)
 	for axis, length := range images.Shape[1:3] {
 		from, to := 0, length
 		if c.flag("count_include_pad") {
 			from, to = -padded.Before[axis], length+padded.After[axis]
 		}
-		shares := tabulate(sums.Shape[1+axis], func(i int) float32 {
+		lengths := tabulate(sums.Shape[1+axis], func(i int) int {
 			first, gap := i*w.Stride[axis]-w.Before[axis], w.Dilation[axis]
-			return 1 / float32(min(w.Kernel[axis], ceilDiv(to-first, gap))-max(0, ceilDiv(from-first, gap)))
+			return min(w.Kernel[axis], ceilDiv(to-first, gap)) - max(0, ceilDiv(from-first, gap))
 		})
-		if isUniform(shares.Data) {
-			shares = graph.Scalar(shares.Data[0])
+		if isUniform(lengths.Data) {
+			lengths = graph.Scalar(lengths.Data[0])
 		}
-		gain = graph.Mul(gain, along(shares, 1+axis, 4))
+		count = graph.Mul(count, along(lengths, 1+axis, 4))
 	}
-	return c.restore(graph.Mul(sums, c.folded(gain)))
+	return c.restore(graph.Div(sums, c.folded(count)))
 }

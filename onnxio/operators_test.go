@@ -294,12 +294,13 @@ func TestControlFlow(t *testing.T) {
 		state := expr{"Tanh", expr{"MatMul", body.Input("state", matrix...), b.Random("step", 4, 4)}}.add(body)
 		body.Output(state)
 		body.Output(body.Op("Mul", state, x))
-		return b.Node("Loop", 2, 10, b.Op("Less", 0, 1), x, attrs{"body": body}).Outputs[output]
+		return b.Node("Loop", 2, 10, b.Op("Less", 0, 1), expr{"MatMul", x, weights{4, 4}}.add(b), attrs{"body": body}).Outputs[output]
 	}
 	for name, body := range map[string]func(b *builder, x string) string{
 		"If on a shape": func(b *builder, _ string) string {
+			before := expr{"MatMul", x, weights{4, 4}}.add(b)
 			return expr{"If", expr{"Equal", expr{"Size", x}, 12}, attrs{
-				"then_branch": branch(b, expr{"MatMul", x, weights{4, 2}}),
+				"then_branch": branch(b, expr{"MatMul", before, b.Random("inner", 4, 2)}),
 				"else_branch": branch(b, expr{"Neg", x}),
 			}}.add(b)
 		},
@@ -309,8 +310,8 @@ func TestControlFlow(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := parse(build(17, matrix, body))
 			expectGradients(t, m)
-			if len(m.Layers()) != 1 {
-				t.Errorf("found %d layers, want the one in the subgraph", len(m.Layers()))
+			if layers := m.Layers(); len(layers) != 2 || layers[0].Final || layers[1].ReadsInput {
+				t.Errorf("got the layers %+v, want one before the subgraph and one in it", layers)
 			}
 			perturb(m)
 			expectAgreement(t, m, written(t, m))

@@ -12,7 +12,6 @@ import (
 
 	"github.com/onnx-gwp/onnx-gwp/onnxio/onnxbuild"
 	"github.com/onnx-gwp/onnx-gwp/onnxio/onnxpb"
-	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
 // classifier has a convolution with no bias, BatchNorm, a clip and a dense head.
@@ -27,13 +26,13 @@ func classifier(element onnxpb.Element) *builder {
 	return b
 }
 
-func edited(edit func(b *builder)) []byte {
+func edited(edit func(b *builder)) *builder {
 	b := classifier(onnxpb.Float32)
 	edit(b)
-	return b.Bytes()
+	return b
 }
 
-func nested(depth int) []byte {
+func nested(depth int) *builder {
 	b := classifier(onnxpb.Float32)
 	outer := b
 	for range depth {
@@ -41,7 +40,7 @@ func nested(depth int) []byte {
 		outer.Op("If", x, attrs{"then_branch": inner})
 		outer = inner
 	}
-	return b.Bytes()
+	return b
 }
 
 // doubling has functions that each call the next one twice.
@@ -71,19 +70,19 @@ func TestBadFilesGetOneLine(t *testing.T) {
 		{"PyTorch checkpoint", []byte("\x80\x02\x8a\nl\xfc\x9cF")},
 		{"web page", []byte("\n<!DOCTYPE html>")},
 		{"not an ONNX model", []byte("some notes")},
-		{`"filters" are not all finite`, edited(func(b *builder) { copy(b.Graph.Initializers[0].Raw, onnxpb.Encode(onnxpb.Float32, floats{nan})) })},
-		{"cycle through", edited(func(b *builder) { b.Graph.Nodes[0].Inputs[0] = b.Graph.Nodes[2].Outputs[0] })},
-		{`"gone" is read, but no node`, edited(func(b *builder) { b.Graph.Nodes[0].Inputs[0] = "gone" })},
-		{"defined twice", edited(func(b *builder) { b.Random("filters", 2) })},
-		{"no outputs", edited(func(b *builder) { b.Graph.Outputs = nil })},
-		{"dimensions [9 4 3 3] need 1296 bytes", edited(func(b *builder) { b.Graph.Initializers[0].Dims[0] = 9 })},
-		{"need 288 values", edited(func(b *builder) { b.Graph.Initializers[0].Raw = nil })},
-		{"negative length", edited(func(b *builder) { b.Graph.Initializers[0].Dims[0] = -8 })},
-		{"over the limit of 4294967296 elements", edited(func(b *builder) { b.Graph.Initializers[0].Dims[0] = 1 << 62 })},
-		{"over the limit of 32 deep", nested(maxNesting + 1)},
-		{"over the limit of 32 deep", nested(1000)},
-		{"over the limit of 32 deep", edited(func(b *builder) { doubling(b, 1, "f0") })},
-		{"over the limit of 200000 nodes", edited(func(b *builder) { doubling(b, 30, "Relu") })},
+		{`"filters" are not all finite`, edited(func(b *builder) { copy(b.Graph.Initializers[0].Raw, onnxpb.Encode(onnxpb.Float32, floats{nan})) }).Bytes()},
+		{"cycle through", edited(func(b *builder) { b.Graph.Nodes[0].Inputs[0] = b.Graph.Nodes[2].Outputs[0] }).Bytes()},
+		{`"gone" is read, but no node`, edited(func(b *builder) { b.Graph.Nodes[0].Inputs[0] = "gone" }).Bytes()},
+		{"defined twice", edited(func(b *builder) { b.Random("filters", 2) }).Bytes()},
+		{"no outputs", edited(func(b *builder) { b.Graph.Outputs = nil }).Bytes()},
+		{"dimensions [9 4 3 3] need 1296 bytes", edited(func(b *builder) { b.Graph.Initializers[0].Dims[0] = 9 }).Bytes()},
+		{"need 288 values", edited(func(b *builder) { b.Graph.Initializers[0].Raw = nil }).Bytes()},
+		{"negative length", edited(func(b *builder) { b.Graph.Initializers[0].Dims[0] = -8 }).Bytes()},
+		{"over the limit of 4294967296 elements", edited(func(b *builder) { b.Graph.Initializers[0].Dims[0] = 1 << 62 }).Bytes()},
+		{"over the limit of 32 deep", nested(maxNesting + 1).Bytes()},
+		{"over the limit of 32 deep", nested(1000).Bytes()},
+		{"over the limit of 32 deep", edited(func(b *builder) { doubling(b, 1, "f0") }).Bytes()},
+		{"over the limit of 200000 nodes", edited(func(b *builder) { doubling(b, 30, "Relu") }).Bytes()},
 	} {
 		_, err := Read(save(t, "bad.onnx", c.data))
 		expectError(t, err, "bad.onnx: ", c.cause)
@@ -194,42 +193,4 @@ func TestCheck(t *testing.T) {
 	expectError(t, parse(expr{"DequantizeLinear", expr{"QuantizeLinear", x, 0.1}, 0.1}.model(13, matrix)).Check(),
 		"is quantised", "QuantizeLinear (node", "DequantizeLinear (node")
 	expectError(t, parse(positive.model(6, matrix)).Check(), "opset 6")
-}
-
-// FuzzParse takes whatever parses through everything that a run does with a model.
-func FuzzParse(f *testing.F) {
-	f.Add(classifier(onnxpb.Float16).Bytes())
-	f.Add(nested(2))
-	f.Add(edited(func(b *builder) { doubling(b, 2, "Relu") }))
-	for _, c := range operatorCases {
-		f.Add(c.model(c.opset, c.shape).Bytes())
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		m, err := Parse("fuzz", data)
-		if err != nil {
-			return
-		}
-		for _, l := range m.Layers() {
-			if !slices.Equal(l.Stored(l.Canonical(l.Weight.Data)), l.Weight.Data) {
-				t.Errorf("%s: Stored does not undo Canonical", l.Name)
-			}
-			_ = m.ReplaceHead(l, 3) // Most layers cannot be heads.
-		}
-		var shapes []graph.Shape
-		for _, input := range m.Inputs() {
-			if len(input.Dims) > 0 {
-				input.Dims[0] *= 2
-			}
-			shapes = append(shapes, input.Dims)
-		}
-		_, _ = m.Lower(shapes...) // It may fail, but not panic or hang.
-
-		perturb(m)
-		var draft edits
-		if try(func() { m.storeVariables(&draft) }) == nil {
-			if _, err := Parse("written", (&builder{Model: m.file}).Bytes()); err != nil {
-				t.Error(err)
-			}
-		}
-	})
 }

@@ -1,6 +1,7 @@
 package onnxio
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -60,13 +61,16 @@ func clearElements(t *onnxpb.Tensor, draft *edits) {
 	set(draft, &t.Uint64S, nil)
 }
 
-// sideFilesOf lists the side files that writes to path have made.
+// sideFilesOf lists the side files that an earlier write gave the model at path.
+// Any others may be those of a write that is still going on.
 func sideFilesOf(path string) (files []string) {
 	ours := regexp.MustCompile(`^\.[0-9a-f]{16}\.data$`)
-	entries, _ := os.ReadDir(filepath.Dir(path)) // What cannot be listed is left alone.
+	entries, _ := os.ReadDir(filepath.Dir(path)) // What cannot be read is left alone.
 	for _, e := range entries {
 		if suffix, ok := strings.CutPrefix(e.Name(), filepath.Base(path)); ok && ours.MatchString(suffix) {
-			files = append(files, path+suffix)
+			if model, _ := os.ReadFile(path); bytes.Contains(model, []byte(e.Name())) {
+				files = append(files, path+suffix)
+			}
 		}
 	}
 	return files

@@ -34,6 +34,7 @@ type step struct {
 // A block is the main graph or a subgraph.
 type block struct {
 	inputs, outputs []*wire
+	owner           *step // nil for the main graph
 }
 
 // A port is one input of a step.
@@ -63,6 +64,11 @@ func (s *step) operands() []*wire {
 	}
 	for _, body := range s.bodies {
 		operands = append(operands, body.outputs...)
+	}
+	for _, w := range operands {
+		if w != nil && w.stored == nil && w.source == nil && w.block.owner != nil { // what a loop carries
+			operands = append(operands, w.block.owner.inputs...)
+		}
 	}
 	return slices.DeleteFunc(operands, func(w *wire) bool { return w == nil })
 }
