@@ -32,16 +32,21 @@ func New(threads int) *Engine {
 // Compile implements [engine.Engine].
 func (e *Engine) Compile(outputs ...*graph.Node) (_ engine.Program, err error) {
 	defer graph.Catch(&err)
-	t := target{e.Kernels, e.Threads}
-	if t.Set == nil {
-		if t.Set, err = kernels.Default(); err != nil {
-			return nil, err
-		}
+	t, err := e.target()
+	if err != nil {
+		return nil, err
 	}
 	if outputs, err = foldConstants(t, t.lower(outputs)); err != nil {
 		return nil, err
 	}
 	return t.Compile(outputs...)
+}
+
+func (e *Engine) target() (t target, err error) {
+	if t = (target{e.Kernels, e.Threads}); t.Set == nil {
+		t.Set, err = kernels.Default()
+	}
+	return t, err
 }
 
 // A target compiles graphs that are already lowered.

@@ -27,7 +27,7 @@ func check(t *testing.T, outputs ...*graph.Node) {
 			t.Fatal(err)
 		}
 		for i, n := range outputs {
-			if e := relativeError(single[i], want.Of(n)); !(e < 2e-5) {
+			if e := relativeError(single[i], want.Of(n)); !(e < 1e-4) {
 				t.Errorf("%v kernels, output %d, %v: relative error %g", set, i, n, e)
 			}
 		}

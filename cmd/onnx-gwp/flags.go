@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/onnx-gwp/onnx-gwp/gwp"
+)
+
+// flags are a command's, in the groups that its help shows.
+type flags struct {
+	*pflag.FlagSet
+	groups []*pflag.FlagSet
+}
+
+func (f *flags) group(title string) *pflag.FlagSet {
+	group := pflag.NewFlagSet(title, pflag.ContinueOnError)
+	group.SortFlags = false
+	f.groups = append(f.groups, group)
+	return group
+}
+
+func (c command) run(ctx context.Context, arguments []string) error {
+	f := &flags{FlagSet: pflag.NewFlagSet(c.name, pflag.ContinueOnError)}
+	act := c.define(f)
+	asJSON := f.groups[len(f.groups)-1].Bool("json", false, "print the result as one JSON object")
+	for _, group := range f.groups {
+		f.AddFlagSet(group)
+	}
+	f.SetOutput(io.Discard)
+	switch err := f.Parse(arguments); {
+	case errors.Is(err, pflag.ErrHelp):
+		c.printHelp(f)
+		return err
+	case err != nil:
+		return gwp.UsageError(fmt.Sprintf("%v: see 'onnx-gwp %s --help'", err, c.name))
+	case f.NArg() != len(strings.Fields(c.arguments)):
+		return gwp.UsageError(fmt.Sprintf("the usage is 'onnx-gwp %s [flags]', but the arguments are %q", c.usage(), f.Args()))
+	}
+	result, err := act(ctx, f.Args())
+	if err != nil {
+		return err
+	}
+	if *asJSON {
+		return json.NewEncoder(os.Stdout).Encode(result)
+	}
+	result.print(os.Stdout)
+	return nil
+}
+
+func (c command) usage() string { return strings.TrimSpace(c.name + " " + c.arguments) }
+
+func (c command) printHelp(f *flags) {
+	fmt.Printf("Usage: onnx-gwp %s [flags]\n\n%s\n\nExamples:%s\n", c.usage(), c.summary, c.examples)
+	for _, group := range f.groups {
+		fmt.Printf("\n%s:\n%s", group.Name(), group.FlagUsagesWrapped(110))
+	}
+}
+
+func sizeFlag(group *pflag.FlagSet, images *gwp.Images) {
+	group.Func("size", "`side`, or HEIGHTxWIDTH, where the model leaves it open (default 224)", func(text string) error {
+		height, width, oblong := strings.Cut(strings.ToLower(text), "x")
+		if !oblong {
+			width = height
+		}
+		images.Height, _ = strconv.Atoi(height)
+		images.Width, _ = strconv.Atoi(width)
+		if min(images.Height, images.Width) < 1 {
+			return errors.New("give a size such as 224 or 48x192")
+		}
+		return nil
+	})
+}
+
+func machineFlags(f *flags, threads *int, runtime *string) {
+	group := f.group("Machine and output")
+	group.IntVar(threads, "threads", 0, "threads to compute on; the result does not depend on it (default: all)")
+	group.StringVar(runtime, "ort-lib", "", "onnxruntime's shared `library` (default: $ONNXRUNTIME_LIB, or the usual places)")
+}

@@ -1,0 +1,54 @@
+package finetune
+
+import "github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+
+// A Feed supplies the images of each step.
+type Feed interface {
+	// Next fills in the source images, then any target images, and the class of each source image.
+	Next(pixels []float32, classes []int) error
+}
+
+// An ImageFeed draws augmented images from one or two domains.
+type ImageFeed struct {
+	labels  []int
+	streams []*dataset.Stream
+}
+
+// NewImageFeed starts decoding. The target may be nil. The caller must close the feed.
+func NewImageFeed(source, target *dataset.Set, format dataset.Format, augment dataset.Augmentation, batch int, seed uint64) (*ImageFeed, error) {
+	sets := []*dataset.Set{source}
+	if target != nil {
+		unlabelled, err := target.Unlabelled()
+		if err != nil {
+			return nil, err
+		}
+		sets = append(sets, unlabelled)
+	}
+	f := &ImageFeed{labels: source.Labels()}
+	for i, set := range sets {
+		f.streams = append(f.streams, dataset.NewStream(set, format, augment, batch, 2*seed+uint64(i)))
+	}
+	return f, nil
+}
+
+// Next implements [Feed].
+func (f *ImageFeed) Next(pixels []float32, classes []int) error {
+	size := len(pixels) / len(f.streams)
+	indices, err := f.streams[0].Next(pixels[:size])
+	for i, index := range indices {
+		classes[i] = f.labels[index]
+	}
+	if err == nil && len(f.streams) > 1 {
+		_, err = f.streams[1].Next(pixels[size:])
+	}
+	return err
+}
+
+// Close stops decoding, and returns one error for each damaged image that was skipped.
+func (f *ImageFeed) Close() (damaged []error) {
+	for _, s := range f.streams {
+		s.Close()
+		damaged = append(damaged, s.Damaged()...)
+	}
+	return damaged
+}

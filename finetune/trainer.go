@@ -1,0 +1,203 @@
+package finetune
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
+	"github.com/onnx-gwp/onnx-gwp/progress"
+	"github.com/onnx-gwp/onnx-gwp/runtime/autodiff"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
+
+// A Task is what to train a classifier on, and how.
+type Task struct {
+	Recipe
+	Method  adapt.Method
+	Feed    Feed
+	Classes Matching
+	Seed    uint64
+}
+
+// A Trainer steps a classifier's variables. From its creation on, those hold a
+// usable model only inside [Trainer.Export].
+type Trainer struct {
+	Task
+	// Losses has an entry for each step taken.
+	Losses []float32
+
+	engine   engine.Engine
+	restored []restoredNorm
+	weights  map[*graph.Node]*weight
+
+	pixels, labels, rate, progress, share *graph.Node // inputs
+	loss                                  *graph.Node
+	variables, updates                    []*graph.Node
+}
+
+// A weight is what the optimiser knows about a variable.
+type weight struct {
+	gradient, velocity, mask *graph.Node
+	share                    float64 // of the learning rate
+}
+
+// NewTrainer measures the network on the first batches, and prepares it for training.
+func NewTrainer(ctx context.Context, c *Classifier, task Task) (_ *Trainer, err error) {
+	defer graph.Catch(&err)
+	images := 2 * task.Batch
+	if task.Method.SourceOnly {
+		images = task.Batch
+	}
+	n, err := c.lower(images)
+	if err != nil {
+		return nil, err
+	}
+	t := &Trainer{
+		Task: task, engine: c.Engine, weights: map[*graph.Node]*weight{},
+		pixels: n.Inputs[0], labels: graph.Input("labels", task.Batch, n.logits.Shape[1]),
+		rate: graph.Input("rate"), progress: graph.Input("progress"), share: graph.Input("share"),
+	}
+	headShare, err := t.calibrate(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	outputs, updates := inTrainingMode([]*graph.Node{n.logits, n.features()}, t.restored, t.share)
+	t.loss, t.updates = t.objective(outputs[0], outputs[1]), updates
+
+	pretrained := graph.Variables(outputs...)
+	parameters := slices.DeleteFunc(graph.Variables(t.loss), func(v *graph.Node) bool { return v.Role != graph.Parameter })
+	for i, gradient := range autodiff.Gradients(t.loss, parameters...) {
+		if gradient == nil {
+			continue
+		}
+		v := parameters[i]
+		w := &weight{gradient: gradient, velocity: graph.Variable(v.Name+"/velocity", graph.State, nil, v.Shape...), share: 1}
+		if n.head != nil && (v == n.head.Layer.Weight || v == n.head.Layer.Bias) {
+			w.share = headShare
+		} else if slices.Contains(pretrained, v) {
+			w.share = task.BackboneShare
+		}
+		t.variables, t.weights[v] = append(t.variables, v), w
+	}
+	return t, nil
+}
+
+func (t *Trainer) objective(logits, features *graph.Node) *graph.Node {
+	classes := make([]float32, len(t.Classes))
+	for class, output := range t.Classes {
+		classes[class] = float32(output)
+	}
+	return graph.Add(adapt.CrossEntropy(graph.Range(logits, 0, 0, t.Batch), t.labels), t.Method.Loss(&adapt.Batch{
+		Features: features, Logits: graph.Gather(logits, graph.Constant(classes, len(classes)), 1),
+		Progress: t.progress, Random: rand.New(rand.NewPCG(t.Seed, 0)),
+	}))
+}
+
+// A Phase is a stretch of steps.
+type Phase struct {
+	Name  string
+	Until int // the number of steps taken when it ends
+	// RateFactor multiplies the recipe's learning rate.
+	RateFactor float64
+	// Squares maps weights to variables that the squares of their gradients are
+	// added to, in the phase's last SquaredSteps steps.
+	Squares      map[*graph.Node]*graph.Node
+	SquaredSteps int
+}
+
+// Run takes the steps of a phase.
+func (t *Trainer) Run(ctx context.Context, phase Phase) error {
+	first := len(t.Losses)
+	if first >= phase.Until {
+		return nil
+	}
+	s, err := t.Compile(phase)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return progress.Each(ctx, phase.Name, phase.Until-first, func(int) error { return s.Step() })
+}
+
+// A Stepper is a phase that is compiled. The caller must close it.
+type Stepper struct {
+	engine.Program
+	trainer  *Trainer
+	phase    Phase
+	first    int
+	counting *graph.Node // 1 in the steps that add to the squares
+}
+
+// Compile prepares a phase for callers that take its steps themselves.
+func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
+	s := &Stepper{trainer: t, phase: phase, first: len(t.Losses), counting: graph.Input("counting")}
+	outputs := append([]*graph.Node{t.loss}, t.updates...)
+	for _, v := range t.variables {
+		w := t.weights[v]
+		outputs = append(outputs, t.nesterov(v, w.velocity, w.gradient, graph.Scale(t.rate, float32(w.share)), w.mask)...)
+		if sum := phase.Squares[v]; sum != nil {
+			outputs = append(outputs, graph.Assign(sum, graph.Add(sum, graph.Mul(graph.Square(w.gradient), s.counting))))
+		}
+	}
+	var err error
+	s.Program, err = t.engine.Compile(outputs...)
+	return s, err
+}
+
+// Step runs forward and backward on the next batch, and updates the weights.
+func (s *Stepper) Step() error {
+	t, step := s.trainer, len(s.trainer.Losses)
+	classes := make([]int, t.Batch)
+	if err := t.Feed.Next(s.Input(t.pixels), classes); err != nil {
+		return err
+	}
+	oneHot(s.Input(t.labels), graph.Permuted(t.Classes, classes))
+	passed := float64(step) / float64(t.Steps)
+	s.Input(t.progress)[0] = float32(passed)
+	s.Input(t.rate)[0] = float32(s.phase.RateFactor * t.Recipe.rate(passed))
+	// Running statistics forget the phase before at once: pruning outdates them.
+	s.Input(t.share)[0] = max(0.1, 1/float32(1+step-s.first))
+	if step >= s.phase.Until-s.phase.SquaredSteps {
+		s.Input(s.counting)[0] = 1
+	}
+	s.Run()
+	loss := s.Output(0)[0]
+	if math.IsNaN(float64(loss)) || math.IsInf(float64(loss), 0) {
+		return fmt.Errorf("training diverged at step %d: the loss is %v; lower --lr, or check --preprocess", step+1, loss)
+	}
+	t.Losses = append(t.Losses, loss)
+	return nil
+}
+
+// Mask zeroes a variable where the mask is zero, and holds it there in the phases
+// that follow. A nil mask lets all of it train again.
+func (t *Trainer) Mask(variable *graph.Node, mask []float32) {
+	w := t.weights[variable]
+	if w == nil {
+		w = &weight{velocity: variable} // the loss does not depend on it
+	}
+	if w.mask = nil; mask != nil {
+		w.mask = graph.Constant(mask, variable.Shape...)
+	}
+	for i, keep := range mask {
+		if keep == 0 {
+			variable.Data[i], w.velocity.Data[i] = 0, 0
+		}
+	}
+}
+
+// Export calls use while the model's variables hold the network as trained so
+// far, with the restored normalisation folded in. use may change them.
+func (t *Trainer) Export(use func() error) error {
+	for _, v := range graph.Variables(append(t.updates, t.loss)...) {
+		defer copy(v.Data, slices.Clone(v.Data))
+	}
+	for _, r := range t.restored {
+		r.fold()
+	}
+	return use()
+}

@@ -1,0 +1,173 @@
+package gwp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/onnx-gwp/onnx-gwp/finetune"
+	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
+	"github.com/onnx-gwp/onnx-gwp/progress"
+	"github.com/onnx-gwp/onnx-gwp/runtime/cpu"
+	"github.com/onnx-gwp/onnx-gwp/runtime/ort"
+)
+
+// A job is one run of [Prune].
+type job struct {
+	Options
+	finetune.Classifier // as which only some models can be used
+	model               *onnxio.Model
+	notImages           error // why Input is empty
+	assumed             bool  // whether its preprocessing is only a convention
+	cannotRun           error // why the native engine cannot run the model
+	runtime             *ort.Library
+
+	source, target, eval *dataset.Set
+	names                []string // of the outputs, if known
+	targets              []*mask.Target
+
+	exam   *exam
+	result *Result
+}
+
+// newJob finds every mistake that can be found without long work.
+func newJob(ctx context.Context, o Options) (j *job, err error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	j = &job{Options: o, result: &Result{}}
+	if j.model, err = onnxio.Read(o.Model); err != nil {
+		return nil, err
+	}
+	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
+	for _, step := range []func(context.Context) error{j.checkOutputs, j.describeInput, j.checkModel, j.chooseLayers, j.openData, j.loadRuntime} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+func (j *job) checkOutputs(context.Context) error {
+	sparse, redense := j.paths()
+	paths := []string{sparse}
+	if j.regrows() {
+		paths = append(paths, redense)
+	}
+	for _, path := range paths {
+		if err := j.checkOutput(path); err != nil {
+			return fmt.Errorf("cannot write %s: %w; choose another file with -o", path, err)
+		}
+	}
+	return nil
+}
+
+func (j *job) checkOutput(path string) error {
+	if existing, err := os.Stat(path); err == nil {
+		if !existing.Mode().IsRegular() {
+			return errors.New("it is not a plain file")
+		}
+		for _, file := range append(j.model.Files(), j.Source, j.Target, j.Eval, j.Classes) {
+			if input, err := os.Stat(file); err == nil && os.SameFile(input, existing) {
+				return errors.New("it is an input, and those are never overwritten")
+			}
+		}
+	}
+	probe, err := os.CreateTemp(filepath.Dir(path), ".onnx-gwp")
+	if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
+		return cause.Err
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func (j *job) regrows() bool { return j.Source != "" && j.Rate > 0 && j.Regrow != "none" }
+
+func (j *job) describeInput(context.Context) (err error) {
+	stored, err := readRecord(j.model)
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.Options.Model, err)
+	}
+	if j.names = stored.Classes; j.Classes != "" {
+		if j.names, err = dataset.ReadClasses(j.Classes); err != nil {
+			return err
+		}
+	}
+	if j.Input, j.assumed, err = j.describe(j.model, stored); err == nil {
+		j.result.Input = fmt.Sprintf("%dx%d, %v", j.Input.Height, j.Input.Width, j.Input.Preprocessing)
+		if j.assumed {
+			j.result.Input += ", assumed: set it with --preprocess"
+		}
+	}
+	if errors.Is(err, finetune.ErrNotImages) && j.Source == "" && j.Eval == "" && (j.Target == "" || dataset.IsTensorFile(j.Target)) {
+		j.notImages, err = err, nil
+	}
+	return err
+}
+
+func (j *job) checkModel(context.Context) error {
+	j.cannotRun = j.model.Check()
+	if j.cannotRun == nil && j.notImages == nil {
+		_, j.cannotRun = j.model.Lower(j.Input.Shape(1))
+	}
+	executes := j.Source != "" || j.Eval != "" || j.Repair != "none" || j.Score.Batches(1) > 0
+	switch {
+	case j.cannotRun != nil && executes && len(j.model.Layers()) > 0:
+		return fmt.Errorf("%w; --score magnitude --repair none still works, as it runs nothing", j.cannotRun)
+	case j.cannotRun != nil && len(j.model.Layers()) == 0:
+		return j.cannotRun
+	case j.Source == "" && j.Eval == "":
+		return nil
+	}
+	outputs, err := j.Outputs()
+	if err == nil && j.names != nil && len(j.names) != outputs && j.Head != "new" {
+		return fmt.Errorf("%d classes are named, but %s has %d outputs", len(j.names), j.Options.Model, outputs)
+	}
+	return err
+}
+
+func (j *job) openData(context.Context) (err error) {
+	open := func(path string, labelled bool) (set *dataset.Set) {
+		if path == "" || err != nil {
+			return nil
+		}
+		if j.Files != nil {
+			set, err = dataset.OpenFS(j.Files, path)
+		} else {
+			set, err = dataset.Open(path)
+		}
+		if err == nil && labelled {
+			err = set.RequireLabels()
+		}
+		return set
+	}
+	j.source, j.eval = open(j.Source, true), open(j.Eval, true)
+	if !dataset.IsTensorFile(j.Target) {
+		j.target = open(j.Target, false)
+	}
+	if err == nil && j.source != nil && len(j.source.Classes()) < 2 {
+		return fmt.Errorf("%v has one class, and training needs at least two", j.source)
+	}
+	return err
+}
+
+// loadRuntime does without onnxruntime if it is absent, or cannot load even the input.
+func (j *job) loadRuntime(ctx context.Context) error {
+	library, err := ort.Load(j.Runtime)
+	if errors.Is(err, ort.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	session, err := library.Open(j.Options.Model, j.Threads)
+	if err != nil {
+		progress.Note(ctx, "onnxruntime %s cannot load the input, so it will check nothing: %v", library.Version(), err)
+		return nil
+	}
+	j.runtime = library
+	return session.Close()
+}

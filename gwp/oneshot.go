@@ -1,0 +1,45 @@
+package gwp
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/onnx-gwp/onnx-gwp/gwp/oneshot"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
+)
+
+// oneShot prunes without training.
+func (j *job) oneShot(ctx context.Context) error {
+	pruner := &oneshot.Pruner{Model: j.model, Engine: j.Engine, Rule: j.rule(), Targets: j.targets}
+	if j.eval != nil {
+		if err := j.examineOnLabels(ctx, j.eval, fmt.Sprintf("%d images of %v", j.eval.Len(), j.eval)); err != nil {
+			return err
+		}
+	}
+	if j.cannotRun == nil {
+		if err := j.gatherExamples(ctx, pruner); err != nil {
+			return err
+		}
+	}
+	if err := j.measureStart(ctx, false); err != nil {
+		return err
+	}
+	path, _ := j.paths()
+	if j.Rate == 0 {
+		return j.write(ctx, "dense", path)
+	}
+	if err := pruner.MeasureGradients(ctx); err != nil {
+		return err
+	}
+	if j.Scope == "global" {
+		pruner.Rule.ShareOut(j.targets, j.Rate)
+	}
+	if j.Repair == "none" {
+		pruner.Cut()
+	} else if err := pruner.Refit(ctx, func(l *onnxio.Layer) bool {
+		return j.allowed(l) && (l.Final && oneshot.K("HEAD", 0) == 1 || !l.Final && oneshot.K("DW", 1) == 1)
+	}); err != nil {
+		return err
+	}
+	return j.write(ctx, "sparse", path)
+}

@@ -1,0 +1,105 @@
+package oneshot
+
+import (
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
+
+const (
+	// A layer with longer filters than this is fitted on few enough rows to do without their Gram matrix.
+	maxGramSide = 8192
+	blockFloats = 1 << 22 // of rows that are collected before they are multiplied
+)
+
+// A problem is the regression of a layer's wanted outputs y on its inputs x. Each
+// row is one position of one example, and the groups of a convolution are a batch.
+type problem struct {
+	onnxio.Site
+	engine      engine.Engine
+	rows, added int
+
+	x, y      *graph.Node // a block: [groups, rows, inputs or filters]
+	collector engine.Program
+	// Sums over rows. Where there are few rows, kept stands in for xx.
+	sumX, sumY, squares, yx, xx, kept *graph.Node
+}
+
+func newProblem(e engine.Engine, site onnxio.Site, rows int) (*problem, error) {
+	groups, inputs, filters := site.Layer.Groups, site.Layer.Channels*site.Layer.Taps, site.Layer.Filters/site.Layer.Groups
+	few := 2*rows <= inputs
+	blocks := 1
+	if !few {
+		blocks += rows * groups * inputs / blockFloats
+	}
+	block := (rows + blocks - 1) / blocks
+	p := &problem{Site: site, engine: e, rows: rows, x: graph.Input("x", groups, block, inputs), y: graph.Input("y", groups, block, filters)}
+	var updates []*graph.Node
+	total := func(term *graph.Node) *graph.Node {
+		sum := graph.Variable("sum", graph.State, nil, term.Shape...)
+		updates = append(updates, graph.Assign(sum, graph.Add(sum, term)))
+		return sum
+	}
+	p.sumX, p.sumY, p.squares = total(graph.Sum(p.x, 1)), total(graph.Sum(p.y, 1)), total(graph.Sum(graph.Square(p.x), 1))
+	p.yx = total(graph.MatMul(graph.T(p.y), p.x))
+	if few {
+		p.kept = total(p.x)
+	} else {
+		p.xx = total(graph.MatMul(graph.T(p.x), p.x))
+	}
+	var err error
+	p.collector, err = e.Compile(updates...)
+	return p, err
+}
+
+// add takes one row of the product, from the layer's whole input.
+func (p *problem) add(input []float32, row int, wanted []float32) {
+	x, y := p.collector.Input(p.x), p.collector.Input(p.y)
+	block, inputs, filters := p.x.Shape[1], p.x.Shape[2], p.y.Shape[2]
+	channels, taps := p.Layer.Channels, p.Layer.Taps
+	for tap := range taps {
+		pixel, ok := p.pixel(row, tap)
+		if !ok {
+			continue
+		}
+		for group := range p.Layer.Groups {
+			dst := x[(group*block+p.added%block)*inputs+tap:]
+			for c, value := range input[(pixel*p.Layer.Groups+group)*channels:][:channels] {
+				dst[c*taps] = value
+			}
+		}
+	}
+	for group := range p.Layer.Groups {
+		copy(y[(group*block+p.added%block)*filters:][:filters], wanted[group*filters:])
+	}
+	if p.added++; p.added%block == 0 || p.added == p.rows {
+		p.collector.Run()
+		clear(x)
+		clear(y)
+	}
+}
+
+// pixel is the row of the input that a tap meets for a row of the product, unless that is padding.
+func (p *problem) pixel(row, tap int) (pixel int, ok bool) {
+	if p.Product.Op == graph.OpMatMul {
+		return row, true
+	}
+	w, in, out := p.Product.Window, p.Product.Inputs[0].Shape, p.Product.Shape
+	pixel = row / (out[1] * out[2])
+	outputs, taps := [2]int{row / out[2] % out[1], row % out[2]}, [2]int{tap / w.Kernel[1], tap % w.Kernel[1]}
+	for axis := range outputs {
+		shift := taps[axis]*w.Dilation[axis] - w.Before[axis]
+		position := outputs[axis]*w.Stride[axis] + shift
+		if p.Product.Op == graph.OpConvTranspose {
+			if (outputs[axis]-shift)%w.Stride[axis] != 0 {
+				return 0, false
+			}
+			position = (outputs[axis] - shift) / w.Stride[axis]
+		}
+		if position < 0 || position >= in[1+axis] {
+			return 0, false
+		}
+		pixel = pixel*in[1+axis] + position
+	}
+	return pixel, true
+}

@@ -1,0 +1,133 @@
+package oneshot
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
+
+// heldFloats bounds the activations in memory.
+const heldFloats = 200 << 20
+
+// A sweep runs the dense and the pruned network side by side. Early layers have
+// large activations and many positions to learn from in each, so it starts with
+// few examples, and brings in more as the layers shrink.
+type sweep struct {
+	*topology
+	network  *onnxio.Network
+	examples dataset.Tensors
+	original map[*graph.Node]*graph.Node
+	cohorts  []cohort
+	admitted int // batches
+}
+
+// A cohort is examples that joined together.
+type cohort struct{ dense, pruned *cursor }
+
+func newSweep(e engine.Engine, n *onnxio.Network, examples dataset.Tensors) *sweep {
+	s := &sweep{topology: newTopology(e, n.Outputs), network: n, examples: examples, original: map[*graph.Node]*graph.Node{}}
+	for _, v := range graph.Variables(n.Outputs...) {
+		s.original[v] = graph.Constant(slices.Clone(v.Data), v.Shape...)
+	}
+	return s
+}
+
+// admit brings in batches up to the given number.
+func (s *sweep) admit(batches int) {
+	batch := s.network.Inputs[0].Shape[0]
+	newCursor := func(weights map[*graph.Node]*graph.Node) *cursor {
+		c := &cursor{topology: s.topology, weights: weights, passed: map[*graph.Node]bool{}}
+		for _, input := range s.network.Inputs {
+			c.passed[input] = true
+		}
+		for b := s.admitted; b < batches; b++ {
+			values := map[*graph.Node][]float32{}
+			for i, x := range s.examples.Slice(b*batch, (b+1)*batch) {
+				values[s.network.Inputs[i]] = x.Data
+			}
+			c.batches = append(c.batches, values)
+		}
+		return c
+	}
+	if batches > s.admitted {
+		s.cohorts = append(s.cohorts, cohort{newCursor(s.original), newCursor(map[*graph.Node]*graph.Node{})})
+		s.admitted = batches
+	}
+}
+
+// affordable is the number of batches whose values fit in memory at every one of the sites.
+func (s *sweep) affordable(sites []onnxio.Site) int {
+	most := 1
+	for _, site := range sites {
+		most = max(most, site.Product.Inputs[0].Size()+site.Product.Size())
+	}
+	// The pruned side holds an input and the dense side an output, and both a skip connection.
+	return max(1, heldFloats/(3*most))
+}
+
+// problem collects the least-squares problem of a site, all earlier ones being done.
+func (s *sweep) problem(ctx context.Context, site onnxio.Site, later []onnxio.Site, random *rand.Rand) (*problem, error) {
+	layer, batch := site.Layer, s.network.Inputs[0].Shape[0]
+	rowsPerBatch, unknowns := site.Product.Size()/layer.Filters, layer.Channels*layer.Taps
+	rows := max(int(K("MINROWS", 8192)), int(K("ROWS", 16))*unknowns)
+	if unknowns > maxGramSide {
+		rows = maxGramSide * maxGramSide / unknowns
+	}
+	wanted := max(int(K("MINEX", 64))/batch, (rows+rowsPerBatch-1)/rowsPerBatch)
+	s.admit(min(wanted, s.examples.Len()/batch, s.affordable(append([]onnxio.Site{site}, later...))))
+
+	input, skip := site.Product.Inputs[0], s.skip(site, later)
+	rowsEach := min(rowsPerBatch, max(1, rows/s.admitted))
+	p, err := newProblem(s.engine, site, rowsEach*s.admitted)
+	if err != nil {
+		return nil, err
+	}
+	defer p.collector.Close()
+	for _, c := range s.cohorts {
+		if err := c.dense.advance(ctx, append([]*graph.Node{site.Output}, skip...)...); err != nil {
+			return nil, err
+		}
+		if err := c.pruned.advance(ctx, append([]*graph.Node{input}, skip...)...); err != nil {
+			return nil, err
+		}
+		for b, dense := range c.dense.batches {
+			pruned := c.pruned.batches[b]
+			for _, row := range random.Perm(rowsPerBatch)[:rowsEach] {
+				target := slices.Clone(dense[site.Output][row*layer.Filters:][:layer.Filters])
+				for _, n := range skip {
+					want, have := dense[n][row*layer.Filters:], pruned[n][row*layer.Filters:]
+					for f := range target {
+						target[f] += want[f] - have[f]
+					}
+				}
+				p.add(pruned[input], row, target)
+			}
+		}
+	}
+	return p, nil
+}
+
+// skip returns the value that a site's output is added to, if that is final by
+// now. The site can then make up for the error in it as well.
+func (s *sweep) skip(site onnxio.Site, later []onnxio.Site) []*graph.Node {
+	output := site.Output
+	for len(s.readers[output]) == 1 && s.readers[output][0].Op == graph.OpReshape {
+		output = s.readers[output][0]
+	}
+	if K("SKIP", 1) == 0 || len(s.readers[output]) != 1 || s.readers[output][0].Op != graph.OpAdd {
+		return nil
+	}
+	sum := s.readers[output][0]
+	other := sum.Inputs[1-slices.Index(sum.Inputs, output)]
+	before := graph.Sorted(other)
+	if other.Size() != output.Size() || sum.Size() != output.Size() || !s.varies[other] ||
+		slices.ContainsFunc(later, func(l onnxio.Site) bool { return slices.Contains(before, l.Product) }) {
+		return nil
+	}
+	return []*graph.Node{other}
+}

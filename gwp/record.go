@@ -1,0 +1,95 @@
+package gwp
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/onnx-gwp/onnx-gwp/finetune"
+	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
+)
+
+const (
+	recordKey    = "onnx-gwp"
+	recordFormat = 1
+)
+
+// A record is what we add to a model's metadata, as JSON. Every later release must read it.
+type record struct {
+	Format  int            `json:"format"`
+	Classes []string       `json:"classes,omitempty"`
+	Images  *recordedInput `json:"images,omitempty"`
+	// Settings are for people to read.
+	Settings map[string]any `json:"settings,omitempty"`
+}
+
+type recordedInput struct {
+	Height int       `json:"height"`
+	Width  int       `json:"width"`
+	Name   string    `json:"preprocess"`
+	Scale  float32   `json:"scale"`
+	Mean   []float32 `json:"mean"`
+	Std    []float32 `json:"std"`
+	BGR    bool      `json:"bgr"`
+	// Assumed marks a convention that no user stated and no training made true.
+	Assumed bool `json:"assumed"`
+}
+
+func readRecord(m *onnxio.Model) (r record, err error) {
+	text := m.Metadata(recordKey)
+	if text == "" {
+		return r, nil
+	}
+	if err := json.Unmarshal([]byte(text), &r); r.Format > recordFormat {
+		return r, fmt.Errorf("its metadata has format %d, from a later onnx-gwp: upgrade to read it", r.Format)
+	} else if err != nil {
+		return r, fmt.Errorf("its metadata entry %q is damaged: %w", recordKey, err)
+	}
+	return r, nil
+}
+
+// writeRecord leaves out whatever does not shape the weights, such as paths and threads.
+func (j *job) writeRecord(phase string) error {
+	r := record{Format: recordFormat, Classes: j.names, Settings: map[string]any{
+		"phase": phase, "rate": j.Rate, "score": j.Score, "pattern": j.Pattern.String(), "scope": j.Scope, "seed": j.Seed,
+	}}
+	if f := j.Input.Format; j.notImages == nil {
+		r.Images = &recordedInput{f.Height, f.Width, f.Name, f.Scale, f.Mean, f.Std, f.BGR, j.assumed && j.source == nil}
+	}
+	if len(j.Include)+len(j.Exclude) > 0 {
+		r.Settings["include"], r.Settings["exclude"] = j.Include, j.Exclude
+	}
+	if j.source == nil {
+		r.Settings["repair"] = j.Repair
+	} else {
+		r.Settings["method"], r.Settings["regrow"], r.Settings["augment"] = j.Method.Name, j.Regrow, j.Augment
+		r.Settings["steps"], r.Settings["batch"], r.Settings["lr"] = j.Steps, j.Batch, j.LearningRate
+	}
+	text, err := json.Marshal(r)
+	j.model.SetMetadata(recordKey, string(text))
+	return err
+}
+
+// describe settles how the model takes images: by these options, else by its
+// record, else by convention, which it reports as assumed.
+func (o Images) describe(m *onnxio.Model, stored record) (in finetune.ImageInput, assumed bool, err error) {
+	recorded := cmp.Or(stored.Images, &recordedInput{Assumed: true})
+	if in, err = finetune.FindImageInput(m, cmp.Or(o.Height, recorded.Height), cmp.Or(o.Width, recorded.Width)); err != nil {
+		return in, false, err
+	}
+	in.Preprocessing = dataset.Preprocessing{Name: recorded.Name, Scale: recorded.Scale, Mean: recorded.Mean, Std: recorded.Std, BGR: recorded.BGR}
+	if o.Preprocess != "" || stored.Images == nil {
+		convention := map[int]string{1: "unit", 3: "imagenet"}[in.Channels]
+		if in.Preprocessing, err = dataset.NamedPreprocessing(cmp.Or(o.Preprocess, convention), in.Channels); err != nil {
+			return in, false, err
+		}
+	}
+	if o.Mean != nil {
+		in.Name, in.Mean = "custom", o.Mean
+	}
+	if o.Std != nil {
+		in.Name, in.Std = "custom", o.Std
+	}
+	return in, recorded.Assumed && o.Preprocess == "" && o.Mean == nil && o.Std == nil, in.Check()
+}

@@ -1,0 +1,150 @@
+package gwp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/onnx-gwp/onnx-gwp/finetune"
+	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
+	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/progress"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
+
+// Scores come from the gradients of this many steps before the cut.
+const scoredSteps = 24
+
+// train runs Gradient Weight Pursuit.
+func (j *job) train(ctx context.Context) error {
+	classes, replaced, err := j.settleHead(ctx)
+	if err != nil {
+		return err
+	}
+	if j.eval != nil {
+		err = j.examineOnLabels(ctx, j.eval, fmt.Sprintf("%d images of %v", j.eval.Len(), j.eval))
+	} else {
+		sample := j.source.Sample(512, j.Seed)
+		err = j.examineOnLabels(ctx, sample, fmt.Sprintf("%d of the training images; give --eval for a fair test", sample.Len()))
+	}
+	if err != nil {
+		return err
+	}
+	if err := j.measureStart(ctx, replaced); err != nil {
+		return err
+	}
+
+	if j.target == nil || j.Method.SourceOnly {
+		j.Method, j.target = adapt.None, nil
+	}
+	if j.Augment == "" {
+		j.Augment = dataset.DefaultAugmentation(j.Input.Format)
+	}
+	feed, err := finetune.NewImageFeed(j.source, j.target, j.Input.Format, j.Augment, j.Batch, j.Seed)
+	if err != nil {
+		return err
+	}
+	defer func() { noteDamage(ctx, feed.Close()) }()
+	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed})
+	if err != nil {
+		return err
+	}
+	return j.pursue(ctx, trainer)
+}
+
+// pursue takes half the steps dense, a quarter sparse, and a quarter dense again.
+func (j *job) pursue(ctx context.Context, trainer *finetune.Trainer) error {
+	sparsePath, redensePath := j.paths()
+	finish := func(phase finetune.Phase, name, path string) error {
+		if err := trainer.Run(ctx, phase); err != nil {
+			return err
+		}
+		return trainer.Export(func() error { return j.write(ctx, name, path) })
+	}
+	dense := finetune.Phase{Name: "Training dense", Until: j.Steps, RateFactor: 1}
+	if j.Rate == 0 {
+		return finish(dense, "dense", sparsePath)
+	}
+	dense.Until = j.Steps / 2
+	if err := j.trainAndCut(ctx, trainer, dense); err != nil {
+		return err
+	}
+	sparse := finetune.Phase{Name: "Training sparse", Until: j.Steps, RateFactor: 1}
+	if !j.regrows() {
+		return finish(sparse, "sparse", sparsePath)
+	}
+	sparse.Until = j.Steps * 3 / 4
+	if err := finish(sparse, "sparse", sparsePath); err != nil {
+		return err
+	}
+	for _, t := range j.targets {
+		trainer.Mask(t.Weight, nil)
+	}
+	return finish(finetune.Phase{Name: "Training dense again", Until: j.Steps, RateFactor: 0.1}, "redense", redensePath)
+}
+
+func (j *job) trainAndCut(ctx context.Context, trainer *finetune.Trainer, phase finetune.Phase) error {
+	phase.SquaredSteps, phase.Squares = j.Score.Batches(scoredSteps), map[*graph.Node]*graph.Node{}
+	for _, t := range j.targets {
+		if phase.SquaredSteps > 0 {
+			phase.Squares[t.Weight] = graph.Variable("squares", graph.State, nil, t.Weight.Shape...)
+		}
+	}
+	if err := trainer.Run(ctx, phase); err != nil {
+		return err
+	}
+	for _, t := range j.targets {
+		if squares := phase.Squares[t.Weight]; squares != nil {
+			t.Squares = t.Canonical(squares.Data)
+		}
+	}
+	if j.Scope == "global" {
+		j.rule().ShareOut(j.targets, j.Rate)
+	}
+	for _, t := range j.targets {
+		trainer.Mask(t.Weight, t.Stored(j.rule().Mask(t, t.Canonical(t.Weight.Data), 1)))
+		t.Squares = nil
+	}
+	return nil
+}
+
+// settleHead keeps the head if it knows the source's classes, and otherwise fits a new one.
+func (j *job) settleHead(ctx context.Context) (classes finetune.Matching, replaced bool, err error) {
+	reason := "as asked"
+	if j.Head != "new" {
+		classes, err = j.Match(ctx, j.source, j.names)
+		reason = "since the model's outputs are not those classes"
+		if err != nil && (j.Head == "keep" || !errors.Is(err, finetune.ErrClasses)) {
+			return nil, false, err
+		}
+	}
+	if classes != nil && j.Head == "auto" {
+		accuracy, beats, err := j.BeatsChance(ctx, j.source, classes)
+		if err != nil {
+			return nil, false, err
+		} else if !beats {
+			classes, reason = nil, fmt.Sprintf("since the model's own is at chance on them (%.1f%%); if it should know them, check --classes and --preprocess", 100*accuracy)
+		}
+	}
+	if classes != nil {
+		if outputs, _ := j.Outputs(); j.names == nil {
+			j.names = classes.Names(j.source, outputs)
+		}
+		return classes, false, nil
+	}
+
+	j.names = j.source.Classes()
+	if j.eval != nil {
+		if _, err := j.eval.MapTo(j.names); err != nil {
+			return nil, false, fmt.Errorf("--eval has classes that --source lacks: %w", err)
+		}
+	}
+	progress.Note(ctx, "Fitting a new head for the %d classes of %v, %s.", len(j.names), j.source, reason)
+	return graph.Identity(len(j.names)), true, j.FitHead(ctx, j.source, j.Seed)
+}
+
+func noteDamage(ctx context.Context, damaged []error) {
+	for _, err := range damaged {
+		progress.Note(ctx, "Skipped: %v", err)
+	}
+}
