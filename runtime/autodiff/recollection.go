@@ -25,7 +25,7 @@ func (r recollection) recall(n *graph.Node) *graph.Node {
 		return graph.Reshape(r.of(n.Inputs[0]), n.Shape...)
 	case n.Op == graph.OpTranspose:
 		return graph.Transpose(r.of(n.Inputs[0]), n.Axes...)
-	case n.Op == graph.OpBroadcast, n.Size() >= smallValue && (n.Op.IsElementwise() || n.Op == graph.OpConcat):
+	case n.Op == graph.OpBroadcast, n.Size() >= smallValue && isCheap(n):
 		inputs := make([]*graph.Node, len(n.Inputs))
 		for i, x := range n.Inputs {
 			inputs[i] = r.of(x)
@@ -33,4 +33,12 @@ func (r recollection) recall(n *graph.Node) *graph.Node {
 		return n.With(inputs...)
 	}
 	return graph.Recall(n)
+}
+
+// isCheap includes attention's scores, which are larger than the two factors that are kept anyway.
+func isCheap(n *graph.Node) bool {
+	if n.Op == graph.OpMatMul {
+		return n.Rank() > 2 && n.Size() > n.Inputs[0].Size()+n.Inputs[1].Size()
+	}
+	return n.Op.IsElementwise() || n.Op == graph.OpConcat
 }

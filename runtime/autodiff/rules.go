@@ -64,8 +64,11 @@ var rules = map[Op]rule{
 	},
 
 	OpTranspose: func(s step, _ int) *Node { return Transpose(s.g, Inverse(s.Axes)...) },
-	OpSlice:     func(s step, _ int) *Node { return Embed(s.g, s.Start, s.Step, s.Inputs[0].Shape) },
-	OpEmbed:     func(s step, _ int) *Node { return Slice(s.g, s.Start, s.Step, s.Inputs[0].Shape) },
+	// Embed would move beneath a transposed g, away from the gradients of the other slices.
+	OpSlice: func(s step, _ int) *Node {
+		return &Node{Op: OpEmbed, Inputs: []*Node{s.g}, Shape: s.Inputs[0].Shape, Start: s.Start, Step: s.Step}
+	},
+	OpEmbed: func(s step, _ int) *Node { return Slice(s.g, s.Start, s.Step, s.Inputs[0].Shape) },
 	OpConcat: func(s step, i int) *Node {
 		axis, from := s.Axes[0], 0
 		for _, earlier := range s.Inputs[:i] {

@@ -65,7 +65,7 @@ func (c *compiler) buffer(n *graph.Node) *buffer {
 	b := c.buffers[n]
 	if b == nil {
 		if n.Op == graph.OpConstant || n.Op == graph.OpVariable {
-			b = &buffer{data: n.Data}
+			b = &buffer{data: n.Data, size: len(n.Data)}
 		} else {
 			b = c.temporary(n.Size())
 		}

@@ -10,7 +10,7 @@ func (c *compiler) conv(n *graph.Node) {
 	patches := c.patches(n.Inputs[0], n.Shape, n.Inputs[1].Shape[2], n.Window)
 	c.multiply(product{
 		batches: patches.groups, rows: patches.pixels(), columns: patches.filters / patches.groups, depth: patches.depth,
-		left: patches.block, right: c.groupColumns(n.Inputs[1], patches.groups), sideBySide: true,
+		left: patches, right: c.groupColumns(n.Inputs[1], patches.groups), sideBySide: true,
 	}, c.buffer(n))
 }
 
@@ -19,19 +19,17 @@ func (c *compiler) convWeightGradient(n *graph.Node) {
 	patches := c.patches(n.Inputs[0], n.Inputs[1].Shape, n.Shape[2], n.Window)
 	c.multiply(product{
 		batches: patches.groups, rows: patches.depth, columns: patches.filters / patches.groups, depth: patches.pixels(),
-		left: func(scratch []float32, group int, rows, pixels span) kernels.Matrix {
-			return patches.block(scratch, group, pixels, rows).T()
-		},
-		right: c.groupColumns(n.Inputs[1], patches.groups), sideBySide: true, leftTransposed: true,
+		left: transposed{patches}, right: c.groupColumns(n.Inputs[1], patches.groups), sideBySide: true,
 	}, c.buffer(n))
 }
 
-// groupColumns supplies each group's share of x's last axis.
-func (c *compiler) groupColumns(x *graph.Node, groups int) operandBlock {
-	data, width := c.buffer(x), x.Shape[3]
-	return func(scratch []float32, group int, rows, columns span) kernels.Matrix {
-		return c.packed(scratch, kernels.Rows(data.data, width), rows, columns.shifted(group*width/groups))
+// groupColumns is each group's share of x's last axis.
+func (c *compiler) groupColumns(x *graph.Node, groups int) factor {
+	m := &matrices{Set: c.Set, buffer: c.buffer(x), row: x.Shape[3], step: 1}
+	for group := range groups {
+		m.offsets = append(m.offsets, group*m.row/groups)
 	}
+	return m
 }
 
 // patches is the matrix that has a row for each output pixel, with one group's
@@ -49,31 +47,57 @@ func (c *compiler) patches(images *graph.Node, out graph.Shape, groupChannels in
 
 func (p *patches) block(scratch []float32, group int, pixels, columns span) kernels.Matrix {
 	block := kernels.Rows(scratch, padded(columns.len()))
-	for line, part := range pixels.lines(p.out[1]) {
-		for _, r := range p.runs[1] {
-			if r.outputs = r.outputs.within(part); r.outputs.len() > 0 {
-				p.copyRun(block.From(line*p.out[1]+r.outputs.from-pixels.from, 0), group, line, r, columns)
-			}
+	for line, r := range p.runsOf(pixels) {
+		dst := block.From(line*p.out[1]+r.outputs.from-pixels.from, 0)
+		if p.rowTaps(line).len()*r.taps.len() < p.Taps() {
+			kernels.Fill(r.outputs.len(), columns.len(), dst, 0)
+		}
+		for part, src := range p.sources(group, line, r, columns) {
+			p.Map(kernels.Copy, r.outputs.len(), part.len(), dst.From(0, part.from-columns.from), src)
 		}
 	}
 	return block
 }
 
-func (p *patches) copyRun(dst kernels.Matrix, group, line int, r run, columns span) {
-	channels, rows := p.channels/p.groups, p.rowTaps(line)
-	if rows.len()*r.taps.len() < p.Taps() {
-		kernels.Fill(r.outputs.len(), columns.len(), dst, 0)
+func (p *patches) prefetch(ahead *kernels.Prefetch, group int, pixels, columns span) {
+	if p.channels < lineFloats {
+		return // Neighbouring patches share their lines.
 	}
-	together := 1 // taps whose channels are neighbours in the image
-	if p.groups == 1 && p.Dilation[1] == 1 {
-		together = r.taps.len()
+	for line, r := range p.runsOf(pixels) {
+		for part, src := range p.sources(group, line, r, columns) {
+			ahead.Add(src, r.outputs.len(), part.len())
+		}
 	}
-	for y := rows.from; y < rows.to; y++ {
-		for taps := range r.taps.pieces(together) {
-			first := (y*p.Kernel[1] + taps.from) * channels
-			if part := columns.within(span{first, first + taps.len()*channels}); part.len() > 0 {
-				src := p.under(p.images.data, line, r.outputs.from, y, taps.from).From(0, group*channels+part.from-first)
-				p.Map(kernels.Copy, r.outputs.len(), part.len(), dst.From(0, part.from-columns.from), src)
+}
+
+// runsOf yields the runs that make up some pixels, with their lines.
+func (p *patches) runsOf(pixels span) func(yield func(int, run) bool) {
+	return func(yield func(int, run) bool) {
+		for line, part := range pixels.lines(p.out[1]) {
+			for _, r := range p.runs[1] {
+				if r.outputs = r.outputs.within(part); r.outputs.len() > 0 && !yield(line, r) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// sources yields the parts of some columns that are not padding for a run, and where the image has them.
+func (p *patches) sources(group, line int, r run, columns span) func(yield func(span, kernels.Matrix) bool) {
+	return func(yield func(span, kernels.Matrix) bool) {
+		channels, rows := p.channels/p.groups, p.rowTaps(line)
+		together := 1 // taps whose channels are neighbours in the image
+		if p.groups == 1 && p.Dilation[1] == 1 {
+			together = r.taps.len()
+		}
+		for y := rows.from; y < rows.to; y++ {
+			for taps := range r.taps.pieces(together) {
+				first := (y*p.Kernel[1] + taps.from) * channels
+				part := columns.within(span{first, first + taps.len()*channels})
+				if part.len() > 0 && !yield(part, p.under(p.images.data, line, r.outputs.from, y, taps.from).From(0, group*channels+part.from-first)) {
+					return
+				}
 			}
 		}
 	}

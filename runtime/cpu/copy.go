@@ -14,7 +14,12 @@ type layout struct {
 	strides []int
 }
 
-func (c *compiler) layout(n *graph.Node) layout { return layout{c.buffer(n), 0, n.Shape.Strides()} }
+func (c *compiler) layout(n *graph.Node) layout {
+	if n.Op == opStrided {
+		return layout{c.buffer(n), 0, graph.Permuted(n.Inputs[0].Shape.Strides(), n.Axes)}
+	}
+	return layout{c.buffer(n), 0, n.Shape.Strides()}
+}
 
 // onGrid narrows a layout to the grid of a Slice or Embed.
 func (l layout) onGrid(n *graph.Node) layout {

@@ -18,7 +18,7 @@ const (
 	opWinogradGradient
 	opAssemble // zeros, with the opPlaced inputs copied in
 	opPlaced   // an Embed, as part of an opAssemble
-	opStrided  // a Transpose, as an operand of a MatMul
+	opStrided  // a Transpose that its reader does itself
 )
 
 var dialectNames = []string{"Depthwise", "DepthwiseGradient", "Winograd", "WinogradWeights", "WinogradGradient", "Assemble"}
@@ -129,7 +129,7 @@ func absorbCopies(outputs []*graph.Node) []*graph.Node {
 			}
 			return n.With(strided(a), b)
 		case graph.OpEmbed:
-			return assembly(n.Shape, as(opPlaced, n))
+			return assembly(n.Shape, as(opPlaced, n.With(strided(n.Inputs[0]))))
 		case graph.OpConcat:
 			return assembly(n.Shape, concatenated(n)...)
 		case graph.OpAdd:

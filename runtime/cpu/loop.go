@@ -1,6 +1,10 @@
 package cpu
 
-import "github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
+import (
+	"slices"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
+)
 
 // A few tiles of this many floats fit in the first-level cache.
 const tileFloats = 1 << 11
@@ -12,8 +16,10 @@ type routine struct {
 	domain
 	instructions []*instruction
 	reductions   []columnReduction
+	streams      []*buffer // the whole values that it reads or writes, but for its head
 	tileColumns  int
 	tileRows     int
+	time         int
 }
 
 // A columnReduction has its instruction's dst as the slots' rows, and ends in result.
@@ -23,13 +29,18 @@ type columnReduction struct {
 }
 
 func (c *compiler) routine(l *loop, slots, blockColumns int) *routine {
-	r := &routine{Set: c.Set, domain: l.domain, instructions: l.instructions(), tileColumns: min(blockColumns, tileFloats)}
+	r := &routine{Set: c.Set, time: c.time, domain: l.domain, instructions: l.instructions(), tileColumns: min(blockColumns, tileFloats)}
 	if l.wholeRows {
 		r.tileColumns = l.columns()
 	}
 	r.tileRows = max(1, tileFloats/r.tileColumns)
 	c.tileMemory = max(c.tileMemory, c.bind(l, r.instructions)*padded(r.tileRows*r.tileColumns))
 	for _, in := range r.instructions {
+		for _, o := range append(in.operands, in.dst) {
+			if o.buffer != nil && o.buffer.size == l.size && o.buffer != c.buffers[l.head] && !slices.Contains(r.streams, o.buffer) {
+				r.streams = append(r.streams, o.buffer)
+			}
+		}
 		if reducesColumns(in.node) {
 			r.reductions = append(r.reductions, columnReduction{in, in.dst.buffer})
 			in.dst.buffer = c.temporary(slots * l.columns())
@@ -97,6 +108,15 @@ func (c *compiler) finish(r *routine) {
 func (r *routine) begin(slot int, columns span) {
 	for _, reduction := range r.reductions {
 		kernels.Fill(1, columns.len(), kernels.Rows(reduction.dst.buffer.data, r.columns()).From(slot, columns.from), reduction.fold.Neutral())
+	}
+}
+
+// prefetch lists the memory that a block will need.
+func (r *routine) prefetch(ahead *kernels.Prefetch, rows, columns span) {
+	for _, b := range r.streams {
+		if b.host == nil || b.first < r.time { // or else it lies where another does
+			ahead.Add(kernels.Rows(b.data, r.columns()).From(rows.from, columns.from), rows.len(), columns.len())
+		}
 	}
 }
 

@@ -9,44 +9,47 @@ func (c *compiler) matMul(n *graph.Node) {
 	last := n.Rank() - 1
 	batches := n.Shape[:last-1]
 	a, b := c.matrices(n.Inputs[0], batches), c.matrices(n.Inputs[1], batches)
-	p := product{batches: batches.Size(), rows: n.Shape[last-1], columns: n.Shape[last], depth: n.Inputs[0].Shape[last], leftTransposed: a.step != 1}
-	p.left = func(scratch []float32, batch int, rows, depth span) kernels.Matrix {
-		if p.leftTransposed {
-			return c.packed(scratch, a.at(batch).T(), depth, rows).T()
-		}
-		return a.at(batch).From(rows.from, depth.from)
+	p := product{batches: batches.Size(), rows: n.Shape[last-1], columns: n.Shape[last], depth: n.Inputs[0].Shape[last], left: a, right: b}
+	if a.inPlace = a.step == 1; !a.inPlace {
+		a.row, a.step, p.left = a.step, a.row, transposed{a}
 	}
-	readOnce := p.rows <= kernels.TileRows && b.step == 1 && p.columns%c.Lanes == 0
-	p.right = func(scratch []float32, batch int, depth, columns span) kernels.Matrix {
-		if readOnce {
-			return b.at(batch).From(depth.from, columns.from)
-		}
-		return c.packed(scratch, b.at(batch), depth, columns)
-	}
+	b.inPlace = p.rows <= kernels.TileRows && b.step == 1 && p.columns%c.Lanes == 0 // it is read just once
 	c.multiply(p, c.buffer(n))
 }
 
-// matrices is an operand of a MatMul: a strided matrix for each product in the batch.
+// matrices is a factor that lies in memory, at some offset for each product in the batch.
 type matrices struct {
+	*kernels.Set
 	*buffer
 	offsets   []int
 	row, step int
+	inPlace   bool // or else it is copied, to rows that do not crowd the cache
 }
 
-func (c *compiler) matrices(x *graph.Node, batches graph.Shape) matrices {
-	strides := x.Shape.Strides()
-	if x.Op == opStrided {
-		strides = graph.Permuted(x.Inputs[0].Shape.Strides(), x.Axes)
-	}
-	m := matrices{c.buffer(x), make([]int, batches.Size()), strides[len(batches)], strides[len(batches)+1]}
+func (c *compiler) matrices(x *graph.Node, batches graph.Shape) *matrices {
+	l := c.layout(x)
+	m := &matrices{Set: c.Set, buffer: l.buffer, offsets: make([]int, batches.Size()), row: l.strides[len(batches)], step: l.strides[len(batches)+1]}
 	for axis, period := range batches.Strides() {
 		for batch := range m.offsets {
-			m.offsets[batch] += batch / period % x.Shape[axis] * strides[axis]
+			m.offsets[batch] += batch / period % x.Shape[axis] * l.strides[axis]
 		}
 	}
 	return m
 }
 
-func (m matrices) at(batch int) kernels.Matrix {
-	return kernels.Matrix{Data: m.data[m.offsets[batch]:], Row: m.row, Step: m.step}
+func (m *matrices) from(batch int, rows, columns span) kernels.Matrix {
+	return kernels.Matrix{Data: m.data[m.offsets[batch]:], Row: m.row, Step: m.step}.From(rows.from, columns.from)
+}
+
+func (m *matrices) block(scratch []float32, batch int, rows, columns span) kernels.Matrix {
+	if m.inPlace {
+		return m.from(batch, rows, columns)
+	}
+	block := kernels.Rows(scratch, padded(columns.len()))
+	m.Copy(rows.len(), columns.len(), block, m.from(batch, rows, columns))
+	return block
+}
+
+func (m *matrices) prefetch(ahead *kernels.Prefetch, batch int, rows, columns span) {
+	ahead.Add(m.from(batch, rows, columns), rows.len(), columns.len())
 }

@@ -14,21 +14,36 @@ const (
 	wantedTasks = 256
 )
 
-// An operandBlock supplies a block of a matrix, in place or copied to scratch.
-// That has room for the block either way round, with padded rows.
-type operandBlock func(scratch []float32, batch int, rows, columns span) kernels.Matrix
+// A factor supplies blocks of a batch of matrices.
+type factor interface {
+	// block returns one in place, or copied to scratch. That has room for it
+	// either way round, with padded rows.
+	block(scratch []float32, batch int, rows, columns span) kernels.Matrix
+	prefetch(ahead *kernels.Prefetch, batch int, rows, columns span)
+}
+
+// transposed is a factor with its rows and columns swapped.
+type transposed struct{ factor }
+
+func (t transposed) block(scratch []float32, batch int, rows, columns span) kernels.Matrix {
+	return t.factor.block(scratch, batch, columns, rows).T()
+}
+
+func (t transposed) prefetch(ahead *kernels.Prefetch, batch int, rows, columns span) {
+	t.factor.prefetch(ahead, batch, columns, rows)
+}
 
 // A product is a batch of matrix products. The results tile one matrix: stacked
 // as in a MatMul, or side by side as the groups of a convolution.
 type product struct {
 	batches, rows, columns, depth int
-	left, right                   operandBlock
-	leftTransposed, sideBySide    bool
+	left, right                   factor
+	sideBySide                    bool
 }
 
 func (c *compiler) multiply(p product, result *buffer) {
 	depthLimit := productDepth
-	if p.leftTransposed {
+	if _, ok := p.left.(transposed); ok {
 		depthLimit /= 3
 	}
 	depthBlock := evenCut(p.depth, depthLimit, 4).size
@@ -59,12 +74,24 @@ func (c *compiler) multiply(p product, result *buffer) {
 		out, depth := kernels.Rows(dst.data[part*size:], pitch).From(top, left+j.from), parts.block(part)
 		for k := range depth.pieces(depthBlock) {
 			if w.holds != block || k != depth {
-				w.right, w.holds = p.right(w.scratch[:rightSize], batch, k, j), block
+				w.right, w.holds = p.right.block(w.scratch[:rightSize], batch, k, j), block
 			}
+			next := k.shifted(depthBlock).within(depth)
 			for strip := range i.pieces(stripRows) {
+				if k.to == depth.to {
+					epilogue.prefetch(&w.ahead, strip.shifted(top), j.shifted(left))
+				} else {
+					share := span{(strip.from - i.from) * next.len() / i.len(), (strip.to - i.from) * next.len() / i.len()}
+					p.right.prefetch(&w.ahead, batch, share.shifted(next.from), j)
+				}
+				if strip.to < i.to {
+					p.left.prefetch(&w.ahead, batch, strip.shifted(stripRows).within(i), k)
+				} else if k.to < depth.to {
+					p.left.prefetch(&w.ahead, batch, span{i.from, i.from + stripRows}.within(i), next)
+				}
 				c.Multiply(&kernels.Product{
-					C: out.From(strip.from, 0), A: p.left(w.scratch[rightSize:], batch, strip, k), B: w.right,
-					Rows: strip.len(), Columns: j.len(), Depth: k.len(), Accumulate: k.from > depth.from,
+					C: out.From(strip.from, 0), A: p.left.block(w.scratch[rightSize:], batch, strip, k), B: w.right,
+					Rows: strip.len(), Columns: j.len(), Depth: k.len(), Accumulate: k.from > depth.from, Ahead: &w.ahead,
 				})
 				if k.to == depth.to {
 					epilogue.run(w, slot, strip.shifted(top), j.shifted(left))
@@ -95,11 +122,4 @@ func (c *compiler) addParts(result, parts *buffer, columns int) {
 		epilogue.begin(task, span{0, columns})
 		epilogue.run(w, task, rows, span{0, columns})
 	})
-}
-
-// packed copies a block to scratch, in rows that do not crowd the cache.
-func (t target) packed(scratch []float32, m kernels.Matrix, rows, columns span) kernels.Matrix {
-	block := kernels.Rows(scratch, padded(columns.len()))
-	t.Copy(rows.len(), columns.len(), block, m.From(rows.from, columns.from))
-	return block
 }

@@ -22,6 +22,7 @@ type pass struct {
 type worker struct {
 	scratch []float32 // for the head of a step
 	tiles   []float32 // for its loop
+	ahead   kernels.Prefetch
 	// right is the block of a product that was last packed in scratch, and holds is
 	// its number, or -1 at the start of a pass.
 	right kernels.Matrix

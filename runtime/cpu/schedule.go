@@ -13,44 +13,46 @@ type step struct {
 	loop *loop
 }
 
-// A loop is nodes that run together, tile by tile. Its members are elementwise
-// over the whole domain, reductions of that, or elementwise over its rows.
-type loop struct {
-	domain
-	head    *graph.Node
-	members []*graph.Node // each after its inputs
-	// uses counts the readers of each member, and kept marks those that are needed outside.
-	uses map[*graph.Node]int
-	kept map[*graph.Node]bool
-}
+// A loop takes in no node that is due more than this many products later, since
+// its value would have to be kept all that time.
+const horizon = 8
 
 type scheduler struct {
 	*dependencies
 	// neighbours lists the readers of a value, or separately of its Recall.
-	neighbours map[*graph.Node][]*graph.Node
-	done       map[*graph.Node]bool
-	loop       *loop
-	inLoop     map[*graph.Node]bool
+	neighbours     map[*graph.Node][]*graph.Node
+	due            map[*graph.Node]int // the number of products before a node
+	isOutput, done map[*graph.Node]bool
+	steps          []*step
+
+	now    int // in products
+	loop   *loop
+	inLoop map[*graph.Node]bool
 }
 
-func schedule(outputs []*graph.Node) (steps []*step) {
-	s := &scheduler{dependencies: newDependencies(outputs), neighbours: map[*graph.Node][]*graph.Node{}, done: map[*graph.Node]bool{}}
-	order := s.order(outputs)
+func schedule(outputs []*graph.Node) []*step {
+	s := &scheduler{
+		dependencies: newDependencies(outputs), neighbours: map[*graph.Node][]*graph.Node{},
+		due: map[*graph.Node]int{}, isOutput: map[*graph.Node]bool{}, done: map[*graph.Node]bool{},
+	}
+	for _, n := range outputs {
+		s.isOutput[storage(n)] = true
+	}
+	order, products := s.order(outputs), 0
 	for _, n := range order {
 		for _, x := range n.Inputs {
 			s.neighbours[unshaped(x)] = append(s.neighbours[unshaped(x)], n)
 		}
-	}
-	isOutput := map[*graph.Node]bool{}
-	for _, n := range outputs {
-		isOutput[storage(n)] = true
-	}
-	for _, n := range order {
-		if !s.done[n] {
-			steps = append(steps, s.stepFrom(n, isOutput))
+		if s.due[n] = products; isProduct(n) {
+			products++
 		}
 	}
-	return steps
+	for _, n := range order {
+		if s.now = s.due[n]; !s.isLazy(n) {
+			s.run(n)
+		}
+	}
+	return s.steps
 }
 
 func unshaped(n *graph.Node) *graph.Node {
@@ -60,25 +62,44 @@ func unshaped(n *graph.Node) *graph.Node {
 	return n
 }
 
-func loops(n *graph.Node) bool {
-	return n.Op.IsElementwise() || n.Op.IsReduction() || n.Op == graph.OpAssign
+// isLazy reports whether n is best left to the loop of a reader: storing it would
+// take a pass over memory, and free no more than it takes.
+func (s *scheduler) isLazy(n *graph.Node) bool {
+	if !n.Op.IsElementwise() || n.Size() <= smallValue || s.isOutput[n] {
+		return false
+	}
+	large := 0
+	for _, x := range n.Inputs {
+		if x.Size() == n.Size() {
+			large++
+		}
+	}
+	return large <= 1 && !slices.ContainsFunc(s.readers[n], func(r *graph.Node) bool { return !loops(r) })
 }
 
-// stepFrom makes a step of n, which is ready, and all that can run with it.
-func (s *scheduler) stepFrom(n *graph.Node, isOutput map[*graph.Node]bool) *step {
+// run adds the step that computes n, and all that can run with it.
+func (s *scheduler) run(n *graph.Node) {
+	for !s.done[n] && !s.open(n) {
+		// Some lazy input does not fit in n's loop.
+		s.run(s.before[n][slices.IndexFunc(s.before[n], func(x *graph.Node) bool { return !s.done[x] })])
+	}
+}
+
+func (s *scheduler) open(n *graph.Node) bool {
 	l := &loop{domain: domain{size: n.Size()}, uses: map[*graph.Node]int{}, kept: map[*graph.Node]bool{}}
 	s.loop, s.inLoop = l, map[*graph.Node]bool{}
 	switch {
 	case loops(n):
-		l.size = max(n.Size(), n.Inputs[0].Size())
-		s.admit(n)
+		if l.size = max(n.Size(), n.Inputs[0].Size()); !s.admit(n) {
+			return false
+		}
 	case takesEpilogue(n):
 		l.head, s.inLoop[n] = n, true
 		l.pin(n.Shape[n.Rank()-1])
 		s.invite(n)
 	default:
-		s.done[n] = true
-		return &step{head: n}
+		s.steps, s.done[n] = append(s.steps, &step{head: n}), true
+		return true
 	}
 	for i := 0; i < len(l.members); i++ {
 		s.invite(l.members[i])
@@ -91,20 +112,21 @@ func (s *scheduler) stepFrom(n *graph.Node, isOutput map[*graph.Node]bool) *step
 	for member := range s.inLoop {
 		s.done[member] = true
 		l.uses[member] = len(s.readers[member])
-		l.kept[member] = isOutput[member] || slices.ContainsFunc(s.readers[member], func(r *graph.Node) bool { return !s.inLoop[r] })
+		l.kept[member] = s.isOutput[member] || slices.ContainsFunc(s.readers[member], func(r *graph.Node) bool { return !s.inLoop[r] })
 	}
-	return &step{l.head, l}
+	s.steps = append(s.steps, &step{l.head, l})
+	return true
 }
 
-// invite tries to bring the readers of a value into the loop. A comparison waits
-// until it is needed, because it would be stored in place of nothing.
+// invite tries to bring the readers of a value into the loop.
 func (s *scheduler) invite(value *graph.Node) {
 	for _, n := range s.neighbours[value] {
-		if s.done[n] || s.inLoop[n] || n.Op == graph.OpLess {
-			continue
-		}
 		domain, count := s.loop.domain, len(s.loop.members)
-		if !s.admit(n) {
+		switch {
+		case s.done[n] || s.inLoop[n] || s.due[n] > s.now+horizon:
+		case s.isLazy(n):
+			s.invite(n)
+		case !s.admit(n):
 			for _, member := range s.loop.members[count:] {
 				delete(s.inLoop, member)
 			}
@@ -138,54 +160,4 @@ func (s *scheduler) admit(n *graph.Node) bool {
 	}
 	l.members, s.inLoop[n] = append(l.members, n), true
 	return true
-}
-
-// fits refines the domain so that the loop can compute n, if it can.
-func (l *loop) fits(n *graph.Node) bool {
-	switch {
-	case n.Op.IsReduction():
-		x := n.Inputs[0]
-		_, across, inner := x.Shape.Split(n.Axes)
-		if x.Size() != l.size {
-			return false
-		}
-		if inner == 1 {
-			l.wholeRows = true
-			return l.head == nil && l.pin(across)
-		}
-		// All reductions down columns share the tasks, which must not straddle a result.
-		ok := l.pin(inner) && l.divide(across*inner) && (l.reach == 0 || l.reach == across)
-		l.reach = across
-		return ok && (l.head == nil || across*inner == l.size)
-	case n.Size() == l.size:
-		return !slices.ContainsFunc(n.Inputs, func(x *graph.Node) bool { return !l.divideFor(x.Shape, n.Shape) })
-	}
-	return l.wholeRows && n.Op != graph.OpAssign && n.Size() == l.rows() &&
-		!slices.ContainsFunc(n.Inputs, func(x *graph.Node) bool { return x.Size() != 1 && x.Size() != n.Size() })
-}
-
-// passes reports whether n can read x, which the loop computes, tile by tile.
-func (l *loop) passes(x, n *graph.Node) bool {
-	switch {
-	case x.Size() == l.size:
-		return true
-	case reducesColumns(storage(x)):
-		return false
-	case n.Size() != l.size:
-		return true
-	}
-	// x has one value for each row, and must be spread along just that row.
-	first := n.Rank()
-	for n.Shape[first:].Size() < l.columns() {
-		first--
-	}
-	return n.Shape[first:].Size() == l.columns() && x.Shape[first:].Size() == 1
-}
-
-func reducesColumns(n *graph.Node) bool {
-	if !n.Op.IsReduction() {
-		return false
-	}
-	_, _, inner := n.Inputs[0].Shape.Split(n.Axes)
-	return inner > 1
 }

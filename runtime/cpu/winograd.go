@@ -129,11 +129,12 @@ func (c *compiler) winograd(n *graph.Node) {
 		}
 		for i := range winograd.Planes {
 			for panel := panels.from; panel < panels.to; panel++ {
+				w.ahead.Add(kernels.Rows(panelOf(i, panel+1), 0), 1, panelSize)
 				c.Multiply(&kernels.Product{
 					C:    kernels.Rows(products[i*plane+p.filters(panel).from-filters.from:], pitch),
 					A:    kernels.Rows(inputs[i*plane+p.channels(panel).from-channels.from:], pitch),
 					B:    kernels.Rows(panelOf(i, panel), p.size),
-					Rows: tiles.len(), Columns: p.filters(panel).len(), Depth: p.groupChannels, Ahead: panelOf(i, panel+1),
+					Rows: tiles.len(), Columns: p.filters(panel).len(), Depth: p.groupChannels, Ahead: &w.ahead,
 				})
 			}
 		}

@@ -48,13 +48,17 @@ func (c *compiler) winogradGradient(n *graph.Node) {
 				c.Transform(winograd.OutputGradient, out.len(), &dst, &src)
 			}
 			for plane := range winograd.Planes {
+				if next := plane + 1; next < winograd.Planes {
+					w.ahead.Add(kernels.Rows(outputs[next*outPlane:], outPitch), tiles.len(), out.len())
+					w.ahead.Add(kernels.Rows(inputs[next*inPlane:], inPitch), tiles.len(), in.len())
+				}
 				for group := range block.len() {
 					c.Multiply(&kernels.Product{
 						C:    kernels.Rows(totals[plane*sumPlane+group*groupFilters:], outPitch),
 						A:    kernels.Rows(inputs[plane*inPlane+group*groupChannels:], inPitch).T(),
 						B:    kernels.Rows(outputs[plane*outPlane+group*groupFilters:], outPitch),
 						Rows: i.len(), Columns: j.len(), Depth: tiles.len(), Accumulate: tiles.from > parts.block(part).from,
-						Ahead: outputs[(plane+1)*outPlane:][:outPlane],
+						Ahead: &w.ahead,
 					})
 				}
 			}

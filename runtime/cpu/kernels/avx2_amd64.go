@@ -54,40 +54,40 @@ func avx2() *Set {
 }
 
 //go:noescape
-func tile1x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile1x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile1x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile1x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile2x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile2x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile2x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile2x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile3x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile3x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile3x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile3x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile4x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile4x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile4x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile4x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile5x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile5x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile5x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile5x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile6x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile6x1AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile6x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile6x2AVX2(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
 func mapCopyAVX2(dst *float32, dstRow int, x *float32, xRow, xStep int, y *float32, yRow, yStep int, z *float32, zRow, zStep, rows, columns int)

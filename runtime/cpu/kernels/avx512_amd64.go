@@ -66,76 +66,76 @@ func avx512() *Set {
 }
 
 //go:noescape
-func tile1x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile1x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile1x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile1x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile1x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile1x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile1x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile1x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile2x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile2x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile2x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile2x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile2x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile2x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile2x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile2x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile3x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile3x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile3x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile3x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile3x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile3x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile3x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile3x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile4x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile4x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile4x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile4x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile4x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile4x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile4x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile4x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile5x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile5x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile5x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile5x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile5x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile5x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile5x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile5x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile6x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile6x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile6x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile6x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile6x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile6x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
-func tile6x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+func tile6x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 
 //go:noescape
 func mapCopyAVX512(dst *float32, dstRow int, x *float32, xRow, xStep int, y *float32, yRow, yStep int, z *float32, zRow, zStep, rows, columns int)

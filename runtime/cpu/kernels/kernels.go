@@ -23,7 +23,7 @@ type Set struct {
 
 	plain bool // whether the twins in plain Go stand in for the fields below
 
-	tiles       [TileRows][4]func(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int)
+	tiles       [TileRows][4]func(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
 	maps        [formulas]func(dst *float32, dstRow int, x *float32, xRow, xStep int, y *float32, yRow, yStep int, z *float32, zRow, zStep, rows, columns int)
 	foldColumns [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
 	foldRows    [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)

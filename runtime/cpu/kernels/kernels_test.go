@@ -60,12 +60,15 @@ func againstTwins(t *testing.T, draw func(trial) (written []float32, call func(*
 
 func TestMultiply(t *testing.T) {
 	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
-		p := &Product{Rows: t.size(14), Columns: t.size(140), Depth: t.size(19), Accumulate: t.IntN(2) == 0, Ahead: t.floats(t.size(99))}
+		p := &Product{Rows: t.size(14), Columns: t.size(140), Depth: t.size(19), Accumulate: t.IntN(2) == 0, Ahead: &Prefetch{}}
 		p.C, p.A, p.B = t.matrix(p.Rows, p.Columns), t.matrix(p.Rows, p.Depth), t.matrix(p.Depth, (p.Columns+15)&^15)
 		if t.IntN(2) == 0 {
 			p.A = t.matrix(p.Depth, p.Rows).T()
 		}
-		return p.C.Data, func(s *Set) { s.Multiply(p) }
+		return p.C.Data, func(s *Set) {
+			p.Ahead.Add(p.A, p.Rows, p.Depth)
+			s.Multiply(p)
+		}
 	})
 }
 

@@ -1,11 +1,7 @@
 package kernels
 
-import "unsafe"
-
 // TileRows is the number of rows of a product that are held in registers.
 const TileRows = 6
-
-const lineBytes = 64
 
 // A Product is C = A B, or C += A B. C is not read unless it accumulates. B and
 // C have a Step of one, and B's rows must be readable up to a whole vector.
@@ -13,14 +9,14 @@ type Product struct {
 	C, A, B              Matrix
 	Rows, Columns, Depth int
 	Accumulate           bool
-	// Ahead is memory that will be needed next. It is prefetched during the
-	// arithmetic, as far as that lasts.
-	Ahead []float32
+	// Ahead, if not nil, is fetched during the arithmetic, and left empty.
+	Ahead *Prefetch
 }
 
 // Multiply computes a product whose B fits in the second-level cache.
 func (s *Set) Multiply(p *Product) {
 	if s.plain {
+		p.Ahead.spread(0)
 		p.multiply()
 		return
 	}
@@ -33,21 +29,19 @@ func (s *Set) Multiply(p *Product) {
 	}
 	whole := p.Columns & -s.TileColumns
 	// A tile prefetches once in every four steps of depth.
-	ahead, aheadStep, perStrip := uintptr(unsafe.Pointer(&p.B.Data[0])), 0, whole/s.TileColumns*(p.Depth/4)
-	if len(p.Ahead) > 0 && perStrip > 0 {
-		ahead = uintptr(unsafe.Pointer(&p.Ahead[0]))
-		aheadStep = min(lineBytes, len(p.Ahead)*floatBytes/(perStrip*((p.Rows+TileRows-1)/TileRows))+1)
-	}
+	perStrip := (p.Columns + s.TileColumns - 1) / s.TileColumns * (p.Depth / 4)
+	ahead, aheadStep := p.Ahead.spread(perStrip * ((p.Rows + TileRows - 1) / TileRows))
+	aheadAt := 0
 	for i := 0; i < p.Rows; i += TileRows {
 		tiles := &s.tiles[min(TileRows, p.Rows-i)-1]
 		for j, width := 0, whole; j < p.Columns; j, width = j+width, p.Columns-whole {
 			if width > 0 {
 				tiles[(min(width, s.TileColumns)-1)/s.Lanes](p.C.at(i, j), p.C.Row*floatBytes,
 					p.A.at(i, 0), p.A.Row*floatBytes, p.A.Step*floatBytes,
-					p.B.at(0, j), p.B.Row*floatBytes, p.Depth, width, accumulate, ahead, aheadStep)
+					p.B.at(0, j), p.B.Row*floatBytes, p.Depth, width, accumulate, ahead, aheadAt, aheadStep)
+				aheadAt += (width + s.TileColumns - 1) / s.TileColumns * (p.Depth / 4) * aheadStep
 			}
 		}
-		ahead += uintptr(aheadStep * perStrip)
 	}
 }
 

@@ -6,7 +6,7 @@ const tileRows = 6
 
 // tiles emits the matrix product for every tile up to the full one.
 func (a *assembler) tiles() {
-	const signature = "c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead uintptr, aheadStep int"
+	const signature = "c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int"
 	for rows := 1; rows <= tileRows; rows++ {
 		for vectors := 1; vectors <= a.tileVectors; vectors++ {
 			t := tile{a, rows, vectors}
@@ -26,7 +26,7 @@ func (t tile) sum(row, vector int) int { return row*t.vectors + vector }
 // emit walks the tile along a strip of the result. Only the last vector of the
 // strip may be partial.
 func (t tile) emit() {
-	t.fetch("aRow", "R8", "aStep", "R9", "bStep", "R10", "cRow", "R11", "ahead", "R12", "aheadStep", "R13")
+	t.fetch("aRow", "R8", "aStep", "R9", "bStep", "R10", "cRow", "R11", "ahead", "R12", "aheadAt", "R13")
 	top := t.newLabel()
 	t.place(top)
 	t.fetch("a", "SI", "b", "BX", "c", "DI", "depth", remaining)
@@ -39,8 +39,7 @@ func (t tile) emit() {
 		}
 	})
 	t.while(remaining, 4, func() {
-		t.op("PREFETCHT1", at("R12", 0))
-		t.op("ADDQ", "R13", "R12")
+		t.prefetch()
 		for range 4 {
 			t.rankOne()
 		}
@@ -52,6 +51,16 @@ func (t tile) emit() {
 	t.skip(t.vectors, t.arg("b"), t.arg("c"))
 	t.op("SUBQ", number(t.vectors*t.lanes), t.arg("columns"))
 	t.op("JGT", top)
+}
+
+// prefetch takes two lines from the table of addresses. The position in it has 16 bits of fraction.
+func (t tile) prefetch() {
+	t.op("MOVQ", "R13", scratch)
+	t.op("SHRQ", "$16", scratch)
+	t.op("MOVQ", indexed("R12", scratch, 8, 0), scratch)
+	t.op("PREFETCHT1", at(scratch, 0))
+	t.op("PREFETCHT1", at(scratch, 64))
+	t.op("ADDQ", t.arg("aheadStep"), "R13")
 }
 
 // rankOne adds the product of one column of a and one row of b.
