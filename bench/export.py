@@ -37,6 +37,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--size", type=int, default=224, help="side of the input image")
     parser.add_argument("--untrained", action="store_true", help="draw timm's weights at random")
+    parser.add_argument(
+        "--any-batch", action="store_true", help="leave the batch size open; not with --legacy"
+    )
     return parser.parse_args()
 
 
@@ -56,7 +59,13 @@ def build(name: str, *, pretrained: bool) -> torch.nn.Module:
 
 
 def export(
-    model: torch.nn.Module, image: torch.Tensor, path: Path, *, legacy: bool, keep_batchnorm: bool
+    model: torch.nn.Module,
+    image: torch.Tensor,
+    path: Path,
+    *,
+    any_batch: bool,
+    legacy: bool,
+    keep_batchnorm: bool,
 ) -> None:
     # Each exporter folds BatchNorm in a different pass, and ignores the other's switch.
     torch.onnx.export(
@@ -66,6 +75,7 @@ def export(
         dynamo=not legacy,
         optimize=not keep_batchnorm,
         do_constant_folding=not keep_batchnorm,
+        dynamic_shapes=({0: "batch"},) if any_batch else None,
         verbose=False,
     )
 
@@ -84,11 +94,11 @@ def main() -> None:
     arguments.out_dir.mkdir(parents=True, exist_ok=True)
     for name in arguments.names:
         model = build(name, pretrained=not arguments.untrained)
-        image = torch.randn(1, 3, arguments.size, arguments.size)
+        image = torch.randn(2 if arguments.any_batch else 1, 3, arguments.size, arguments.size)
         # The model reaches OUT_DIR only once it is checked, and after its side file.
         with tempfile.TemporaryDirectory(dir=arguments.out_dir) as scratch:
             draft = Path(scratch, file_name(name, **style))
-            export(model, image, draft, **style)
+            export(model, image, draft, any_batch=arguments.any_batch, **style)
             error = relative_error(model, image, draft)
             if not error <= TOLERANCE:
                 sys.exit(f"{name}: onnxruntime and PyTorch differ by {error:.1e} of the output")

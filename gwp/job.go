@@ -1,6 +1,7 @@
 package gwp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,7 +46,7 @@ func newJob(ctx context.Context, o Options) (j *job, err error) {
 		return nil, err
 	}
 	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
-	for _, step := range []func(context.Context) error{j.checkOutputs, j.describeInput, j.checkModel, j.chooseLayers, j.openData, j.loadRuntime} {
+	for _, step := range []func(context.Context) error{j.checkOutputs, j.checkOperators, j.describeInput, j.checkModel, j.chooseLayers, j.openData, j.loadRuntime} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -109,19 +110,25 @@ func (j *job) describeInput(context.Context) (err error) {
 	return err
 }
 
-func (j *job) checkModel(context.Context) error {
-	j.cannotRun = j.model.Check()
-	if j.cannotRun == nil && j.notImages == nil {
-		_, j.cannotRun = j.model.Lower(j.Input.Shape(1))
+func (j *job) checkOperators(context.Context) error { return j.tolerate(j.model.Check()) }
+
+// tolerate notes why the model cannot be run, which is an error unless nothing is to be run.
+func (j *job) tolerate(err error) error {
+	switch j.cannotRun = cmp.Or(j.cannotRun, err); {
+	case err == nil || len(j.model.Layers()) == 0:
+		return err
+	case j.Source != "" || j.Eval != "" || j.needsExamples():
+		return fmt.Errorf("%w; --score magnitude --repair none still works, as it runs nothing", err)
 	}
-	executes := j.Source != "" || j.Eval != "" || j.Repair != "none" || j.Score.Batches(1) > 0
-	switch {
-	case j.cannotRun != nil && executes && len(j.model.Layers()) > 0:
-		return fmt.Errorf("%w; --score magnitude --repair none still works, as it runs nothing", j.cannotRun)
-	case j.cannotRun != nil && len(j.model.Layers()) == 0:
-		return j.cannotRun
-	case j.Source == "" && j.Eval == "":
+	return nil
+}
+
+func (j *job) checkModel(context.Context) error {
+	if j.cannotRun != nil || j.notImages != nil {
 		return nil
+	}
+	if _, err := j.model.Lower(j.Input.Shape(j.examBatchSize())); err != nil || j.Source == "" && j.Eval == "" {
+		return j.tolerate(err)
 	}
 	outputs, err := j.Outputs()
 	if err == nil && j.names != nil && len(j.names) != outputs && j.Head != "new" {

@@ -28,6 +28,11 @@ func (j *job) oneShot(ctx context.Context) error {
 	if j.Rate == 0 {
 		return j.write(ctx, "dense", path)
 	}
+	if j.Target == "" && j.notImages == nil && j.needsExamples() {
+		if err := pruner.Invert(ctx, j.Input.Format); err != nil {
+			return err
+		}
+	}
 	if err := pruner.MeasureGradients(ctx); err != nil {
 		return err
 	}
@@ -43,3 +48,5 @@ func (j *job) oneShot(ctx context.Context) error {
 	}
 	return j.write(ctx, "sparse", path)
 }
+
+func (j *job) needsExamples() bool { return j.Repair != "none" || j.Score.Batches(1) > 0 }
