@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
@@ -145,6 +146,7 @@ func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
 	}
 	var err error
 	s.Program, err = t.engine.Compile(outputs...)
+	debug.FreeOSMemory() // The arena is about to fill, and steps make little garbage.
 	return s, err
 }
 

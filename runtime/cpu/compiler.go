@@ -12,12 +12,13 @@ type compiler struct {
 	planned []*buffer // those that live in the arena
 
 	step                    *step
-	time                    int // the number of the current step
+	time                    int // counts the steps, and their prologues
+	began                   int // the time at the start of the step
 	scratchSize, tileMemory int // floats that each worker needs
 }
 
 func (c *compiler) emit(s *step) {
-	c.step = s
+	c.step, c.began = s, c.time
 	n := s.head
 	if n == nil {
 		c.loop(s.loop)
@@ -80,7 +81,7 @@ func (c *compiler) buffer(n *graph.Node) *buffer {
 
 // temporary is memory for the current step.
 func (c *compiler) temporary(size int) *buffer {
-	b := &buffer{size: size, first: c.time, last: c.time}
+	b := &buffer{size: size, first: c.began, born: c.time, last: c.time}
 	c.planned = append(c.planned, b)
 	return b
 }

@@ -114,7 +114,7 @@ func (r *routine) begin(slot int, columns span) {
 // prefetch lists the memory that a block will need.
 func (r *routine) prefetch(ahead *kernels.Prefetch, rows, columns span) {
 	for _, b := range r.streams {
-		if b.host == nil || b.first < r.time { // or else it lies where another does
+		if b.host == nil || b.born < r.time { // or else it lies where another does
 			ahead.Add(kernels.Rows(b.data, r.columns()).From(rows.from, columns.from), rows.len(), columns.len())
 		}
 	}

@@ -12,9 +12,10 @@ type buffer struct {
 	data        []float32 // set once the arena is planned
 	size        int
 	first, last int
+	born        int // when it is written, which is after first if its step has a prologue
 	offset      int
 	// inPlaceOf lists buffers of the same size that this one may overwrite, if
-	// its first step is their last.
+	// it is born at their last reading.
 	inPlaceOf []*buffer
 	host      *buffer // the one whose memory it took over
 	taken     bool
@@ -43,7 +44,7 @@ func (c *compiler) allocate() error {
 // and returns the ones that still need memory of their own.
 func shareInPlace(buffers []*buffer) (hosts []*buffer) {
 	for _, b := range buffers {
-		i := slices.IndexFunc(b.inPlaceOf, func(old *buffer) bool { return old.data == nil && old.last == b.first && !old.taken })
+		i := slices.IndexFunc(b.inPlaceOf, func(old *buffer) bool { return old.data == nil && old.last == b.born && !old.taken })
 		if i < 0 {
 			hosts = append(hosts, b)
 			continue

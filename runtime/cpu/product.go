@@ -5,10 +5,11 @@ import "github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
 // A task multiplies a block of the right operand, which it keeps in the
 // second-level cache, by strips of the left one.
 const (
-	rightFloats  = 48 << 10 // of such a block
-	productRows  = 384      // of a task
-	productDepth = 384      // of a block, or a third of that if the left operand is transposed
-	stripRows    = 8 * kernels.TileRows
+	rightFloats    = 64 << 10 // of such a block
+	productRows    = 384      // of a task
+	productColumns = 256
+	productDepth   = 512
+	stripRows      = 8 * kernels.TileRows
 	// A long product is split in parts of at least this depth, which are added up after.
 	partDepth   = 2048
 	wantedTasks = 256
@@ -41,73 +42,117 @@ type product struct {
 	sideBySide                    bool
 }
 
-func (c *compiler) multiply(p product, result *buffer) {
-	depthLimit := productDepth
+// A blocking is a product cut into tasks.
+type blocking struct {
+	product
+	*kernels.Set
+	rowBlocks, columnBlocks, parts cut
+	depthBlock                     int
+	// columnTasks cuts the column blocks among tasks. A prologue must run just
+	// once, so with one a task takes them all.
+	columnTasks cut
+	prologue    *routine
+
+	dst         *buffer // the result, once for each part
+	size, pitch int     // of the result
+}
+
+func (t target) block(p product) *blocking {
+	rows, depth := productRows, productDepth
 	if _, ok := p.left.(transposed); ok {
-		depthLimit /= 3
+		// A strip of it is copied, and should stay in the first-level cache.
+		rows, depth = rows/2, depth/4
 	}
-	depthBlock := evenCut(p.depth, depthLimit, 4).size
-	rows := evenCut(p.rows, productRows, kernels.TileRows)
-	columns := evenCut(p.columns, min(512, rightFloats/depthBlock), c.TileColumns)
-	count := min(p.depth/partDepth, wantedTasks/(p.batches*rows.count*columns.count))
-	parts := evenCut(p.depth, ceilDiv(p.depth, max(1, count)), depthBlock)
+	b := &blocking{product: p, Set: t.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
+	if b.size = p.batches * p.rows * p.columns; p.sideBySide {
+		b.pitch *= p.batches
+	}
+	b.rowBlocks = evenCut(p.rows, rows, kernels.TileRows)
+	b.columnBlocks = evenCut(p.columns, min(productColumns, rightFloats/b.depthBlock), t.TileColumns)
+	parts := min(p.depth/partDepth, wantedTasks/(p.batches*b.rowBlocks.count*b.columnBlocks.count))
+	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), b.depthBlock)
 	// Unlike the cuts above, this one changes no sum, and so may follow the threads.
-	columns = columns.finer(ceilDiv(c.enoughTasks(), parts.count*p.batches*rows.count), 64, c.TileColumns)
+	b.columnBlocks = b.columnBlocks.finer(ceilDiv(t.enoughTasks(), b.parts.count*p.batches*b.rowBlocks.count), 64, t.TileColumns)
+	b.columnTasks = evenCut(b.columnBlocks.count, 1, 1)
+	return b
+}
 
-	rightSize := depthBlock * padded(columns.size)
-	c.reserve(rightSize + padded(stripRows)*padded(depthBlock))
-	pitch, size, dst := p.columns, result.size, result
-	if p.sideBySide {
-		pitch *= p.batches
-	}
-	multiply := func(w *worker, task int, epilogue *routine) {
-		block, slot := task/rows.count, task%rows.count
-		i, j := rows.block(slot), columns.block(block%columns.count)
-		batch, part := block/columns.count%p.batches, block/columns.count/p.batches
-		top, left := batch*p.rows, 0
-		if p.sideBySide {
-			top, left = 0, batch*p.columns
+func (c *compiler) multiply(p product, result *buffer) {
+	b := c.block(p)
+	if l := c.step.prologue; l != nil {
+		if b.columnBlocks.count == 1 || b.rowBlocks.count >= c.enoughTasks() {
+			b.prologue, b.columnTasks = c.routine(l, 0, b.depthBlock), evenCut(b.columnBlocks.count, b.columnBlocks.count, 1)
 		} else {
-			slot += batch * rows.count
+			c.loop(l)
 		}
-		epilogue.begin(slot, j.shifted(left))
-		out, depth := kernels.Rows(dst.data[part*size:], pitch).From(top, left+j.from), parts.block(part)
-		for k := range depth.pieces(depthBlock) {
-			if w.holds != block || k != depth {
-				w.right, w.holds = p.right.block(w.scratch[:rightSize], batch, k, j), block
-			}
-			next := k.shifted(depthBlock).within(depth)
-			for strip := range i.pieces(stripRows) {
-				if k.to == depth.to {
-					epilogue.prefetch(&w.ahead, strip.shifted(top), j.shifted(left))
-				} else {
-					share := span{(strip.from - i.from) * next.len() / i.len(), (strip.to - i.from) * next.len() / i.len()}
-					p.right.prefetch(&w.ahead, batch, share.shifted(next.from), j)
-				}
-				if strip.to < i.to {
-					p.left.prefetch(&w.ahead, batch, strip.shifted(stripRows).within(i), k)
-				} else if k.to < depth.to {
-					p.left.prefetch(&w.ahead, batch, span{i.from, i.from + stripRows}.within(i), next)
-				}
-				c.Multiply(&kernels.Product{
-					C: out.From(strip.from, 0), A: p.left.block(w.scratch[rightSize:], batch, strip, k), B: w.right,
-					Rows: strip.len(), Columns: j.len(), Depth: k.len(), Accumulate: k.from > depth.from, Ahead: &w.ahead,
-				})
-				if k.to == depth.to {
-					epilogue.run(w, slot, strip.shifted(top), j.shifted(left))
-				}
-			}
-		}
+		c.time++
 	}
-
-	tasks := parts.count * p.batches * columns.count * rows.count
-	if parts.count > 1 {
-		dst = c.temporary(parts.count * size)
-		c.parallel(tasks, func(w *worker, task int) { multiply(w, task, &routine{}) })
-		c.addParts(result, dst, pitch)
+	c.reserve(b.rightSize() + padded(stripRows)*padded(b.depthBlock))
+	tasks := b.parts.count * p.batches * b.columnTasks.count * b.rowBlocks.count
+	if b.dst = result; b.parts.count == 1 {
+		c.withEpilogue(tasks, b.size/b.pitch/p.rows*b.rowBlocks.count, b.columnBlocks.size, b.runTask)
 		return
 	}
-	c.withEpilogue(tasks, size/pitch/p.rows*rows.count, columns.size, multiply)
+	b.dst = c.temporary(b.parts.count * b.size)
+	none := &routine{}
+	c.parallel(tasks, func(w *worker, task int) { b.runTask(w, task, none) })
+	c.addParts(result, b.dst, b.pitch)
+}
+
+func (b *blocking) rightSize() int { return b.depthBlock * padded(b.columnBlocks.size) }
+
+func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
+	rowBlock, task := task%b.rowBlocks.count, task/b.rowBlocks.count
+	columnBlocks, matrix := b.columnTasks.block(task%b.columnTasks.count), task/b.columnTasks.count
+	batch, part := matrix%b.batches, matrix/b.batches
+	rows, depth := b.rowBlocks.block(rowBlock), b.parts.block(part)
+	top, left, slot := batch*b.rows, 0, batch*b.rowBlocks.count+rowBlock
+	if b.sideBySide {
+		top, left, slot = 0, batch*b.columns, rowBlock
+	}
+	for block := columnBlocks.from; block < columnBlocks.to; block++ {
+		columns, id := b.columnBlocks.block(block), matrix*b.columnBlocks.count+block
+		out := kernels.Rows(b.dst.data[part*b.size:], b.pitch).From(top, left+columns.from)
+		prepares := block == 0 && len(b.prologue.instructions) > 0
+		epilogue.begin(slot, columns.shifted(left))
+		for k := range depth.pieces(b.depthBlock) {
+			if w.holds != id || k != depth {
+				w.right, w.holds = b.right.block(w.scratch[:b.rightSize()], batch, k, columns), id
+			}
+			nextK := k.shifted(b.depthBlock).within(depth)
+			for strip := range rows.pieces(stripRows) {
+				if prepares {
+					b.prologue.run(w, 0, strip, k)
+				}
+				if strip.to < rows.to {
+					b.prefetchLeft(w, prepares, batch, strip.shifted(stripRows).within(rows), k)
+				} else if k.to < depth.to {
+					b.prefetchLeft(w, prepares, batch, span{rows.from, rows.from + stripRows}.within(rows), nextK)
+				}
+				if k.to < depth.to {
+					share := span{(strip.from - rows.from) * nextK.len() / rows.len(), (strip.to - rows.from) * nextK.len() / rows.len()}
+					b.right.prefetch(&w.ahead, batch, share.shifted(nextK.from), columns)
+				} else {
+					epilogue.prefetch(&w.ahead, strip.shifted(top), columns.shifted(left))
+				}
+				b.Multiply(&kernels.Product{
+					C: out.From(strip.from, 0), A: b.left.block(w.scratch[b.rightSize():], batch, strip, k), B: w.right,
+					Rows: strip.len(), Columns: columns.len(), Depth: k.len(), Accumulate: k.from > depth.from, Ahead: &w.ahead,
+				})
+				if k.to == depth.to {
+					epilogue.run(w, slot, strip.shifted(top), columns.shifted(left))
+				}
+			}
+		}
+	}
+}
+
+func (b *blocking) prefetchLeft(w *worker, prepares bool, batch int, rows, depth span) {
+	if prepares {
+		b.prologue.prefetch(&w.ahead, rows, depth)
+	} else {
+		b.left.prefetch(&w.ahead, batch, rows, depth)
+	}
 }
 
 // addParts adds up consecutive matrices with the given number of columns.

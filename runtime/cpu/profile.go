@@ -22,14 +22,24 @@ func (p *program) Profile() []engine.Timing {
 		} else {
 			words = append(words, fmt.Sprint(graph.Shape{pass.step.loop.rows(), pass.step.loop.columns()}))
 		}
+		if l := pass.step.prologue; l != nil {
+			words = append(words, "after ("+l.String()+")")
+		}
 		if l := pass.step.loop; l != nil {
-			for _, n := range l.members {
-				words = append(words, n.Op.String()+map[bool]string{true: "*"}[l.kept[n]])
-			}
+			words = append(words, l.String())
 		}
 		timings[i].Detail = strings.Join(words, " ")
 	}
 	return timings
+}
+
+// String lists the members, with a star on those that are stored.
+func (l *loop) String() string {
+	var words []string
+	for _, n := range l.members {
+		words = append(words, n.Op.String()+map[bool]string{true: "*"}[l.kept[n]])
+	}
+	return strings.Join(words, " ")
 }
 
 // multiplyAdds counts those of the direct method, whichever is used.

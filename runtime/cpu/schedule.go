@@ -11,6 +11,8 @@ import (
 type step struct {
 	head *graph.Node
 	loop *loop
+	// A MatMul may have a prologue: the loop that computes its left operand.
+	prologue *loop
 }
 
 // A loop takes in no node that is due more than this many products later, since
@@ -52,7 +54,7 @@ func schedule(outputs []*graph.Node) []*step {
 			s.run(n)
 		}
 	}
-	return s.steps
+	return s.withPrologues()
 }
 
 func unshaped(n *graph.Node) *graph.Node {
@@ -114,7 +116,7 @@ func (s *scheduler) open(n *graph.Node) bool {
 		l.uses[member] = len(s.readers[member])
 		l.kept[member] = s.isOutput[member] || slices.ContainsFunc(s.readers[member], func(r *graph.Node) bool { return !s.inLoop[r] })
 	}
-	s.steps = append(s.steps, &step{l.head, l})
+	s.steps = append(s.steps, &step{head: l.head, loop: l})
 	return true
 }
 

@@ -172,7 +172,7 @@ func TestKernelsCanBeChosen(t *testing.T) {
 
 func BenchmarkMultiply(b *testing.B) {
 	for _, set := range vectorSets() {
-		for _, size := range [][3]int{{96, 16, 256}, {96, 256, 64}, {96, 256, 128}, {96, 256, 256}, {96, 128, 512}, {96, 64, 64}} {
+		for _, size := range [][3]int{{6, 16, 256}, {48, 256, 64}, {48, 128, 128}, {48, 128, 384}, {24, 64, 64}} {
 			p := &Product{Rows: size[0], Columns: size[1], Depth: size[2]}
 			matrix := func(rows, pitch int) Matrix { return Rows(guarded(b, rows*pitch), pitch) }
 			p.C, p.A, p.B = matrix(p.Rows, p.Columns), matrix(p.Rows, p.Depth), matrix(p.Depth, p.Columns|16)
