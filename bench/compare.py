@@ -19,6 +19,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 EXPORTS = ROOT / ".cache" / "bench"
 BINARY = ROOT / "bin" / "onnx-gwp"
+SECONDS = 2  # of timing in each measurement, unless three runs take longer
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def time_pytorch(case: Case) -> dict[str, float]:
     labels = torch.randint(1000, (case.batch,))
     sgd = torch.optim.SGD(model.parameters(), 1e-3, momentum=0.9, weight_decay=1e-3, nesterov=True)
     times: list[float] = []
-    while len(times) < 4 or sum(times[1:]) < 3:
+    while len(times) < 4 or sum(times[1:]) < SECONDS:
         began = time.perf_counter()
         sgd.zero_grad()
         torch.nn.functional.cross_entropy(model(images), labels).backward()
@@ -90,7 +91,7 @@ def time_onnxruntime(case: Case) -> dict[str, float]:
     images = np.random.default_rng(0).normal(size=(case.batch, 3, case.size, case.size))
     feed = {session.get_inputs()[0].name: images.astype(np.float32)}
     times: list[float] = []
-    while len(times) < 4 or sum(times[1:]) < 3:
+    while len(times) < 4 or sum(times[1:]) < SECONDS:
         began = time.perf_counter()
         session.run(None, feed)
         times.append(time.perf_counter() - began)
@@ -117,7 +118,7 @@ def measure(*command: object) -> dict[str, float]:
 
 
 def row(case: Case, rounds: int) -> str:
-    flags = ["--json", "--batch", case.batch] + ["--train"] * case.train
+    flags = ["--json", "--time", f"{SECONDS}s", "--batch", case.batch] + ["--train"] * case.train
     commands = (
         [BINARY, "bench", exported(case), *flags],
         [sys.executable, __file__, "--peer", json.dumps(vars(case))],

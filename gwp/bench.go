@@ -124,7 +124,7 @@ func (o BenchOptions) workload(ctx context.Context, e engine.Engine) (*workload,
 	case o.Train:
 		return o.training(ctx, &finetune.Classifier{Model: model, Input: input, Engine: e})
 	default:
-		batch = dataset.Tensors{{Shape: input.Shape(o.Batch), Data: noise(input.Size(), o.Batch)}}
+		batch = dataset.Tensors{{Shape: input.Shape(o.Batch), Data: noise(make([]float32, o.Batch*input.Size()))}}
 	}
 
 	if o.Engine == "ort" {
@@ -162,7 +162,7 @@ func (o BenchOptions) training(ctx context.Context, c *finetune.Classifier) (*wo
 	// One step's worth keeps the measuring of the layers short, and the low rate keeps noise from diverging.
 	recipe.Batch, recipe.Steps, recipe.LearningRate = o.Batch, 1, 1e-5
 	trainer, err := finetune.NewTrainer(ctx, c, finetune.Task{
-		Recipe: recipe, Method: adapt.None, Feed: &noiseFeed{}, Classes: graph.Identity(outputs),
+		Recipe: recipe, Method: adapt.None, Feed: noiseFeed{}, Classes: graph.Identity(outputs),
 	})
 	if err != nil {
 		return nil, err
@@ -174,19 +174,18 @@ func (o BenchOptions) training(ctx context.Context, c *finetune.Classifier) (*wo
 	return &workload{run: stepper.Step, close: stepper.Close, program: stepper.Program}, nil
 }
 
-// noiseFeed gives the same random images each time.
-type noiseFeed struct{ pixels []float32 }
+// noiseFeed gives random images, which a program's input then keeps.
+type noiseFeed struct{}
 
-func (f *noiseFeed) Next(pixels []float32, classes []int) error {
-	if f.pixels == nil {
-		f.pixels = noise(len(pixels)/len(classes), len(classes))
+func (noiseFeed) Next(pixels []float32, _ []int) error {
+	if pixels[0] == 0 {
+		noise(pixels)
 	}
-	copy(pixels, f.pixels)
 	return nil
 }
 
-func noise(size, count int) []float32 {
-	random, data := rand.New(rand.NewPCG(0, 0)), make([]float32, size*count)
+func noise(data []float32) []float32 {
+	random := rand.New(rand.NewPCG(0, 0))
 	for i := range data {
 		data[i] = float32(random.NormFloat64())
 	}

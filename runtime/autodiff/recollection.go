@@ -40,5 +40,5 @@ func isCheap(n *graph.Node) bool {
 	if n.Op == graph.OpMatMul {
 		return n.Rank() > 2 && n.Size() > n.Inputs[0].Size()+n.Inputs[1].Size()
 	}
-	return n.Op.IsElementwise() || n.Op == graph.OpConcat
+	return n.Op.IsElementwise() || n.Op == graph.OpConcat || n.Op == graph.OpMaxPool
 }

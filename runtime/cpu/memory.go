@@ -56,20 +56,32 @@ func shareInPlace(buffers []*buffer) (hosts []*buffer) {
 	return hosts
 }
 
-// pack gives each buffer, the largest first, the lowest offset that is free
-// throughout its life. It returns the size of the arena.
-func pack(buffers []*buffer) (end int) {
+// pack sets the buffers' offsets, and returns the size of the arena. Placing the
+// largest first suits inference. In training lifetimes nest, and longest first is better.
+func pack(buffers []*buffer) int {
+	bySize := slices.SortedStableFunc(slices.Values(buffers), func(a, b *buffer) int { return b.size - a.size })
+	byLife := slices.SortedStableFunc(slices.Values(bySize), func(a, b *buffer) int { return cmp.Compare(b.last-b.first, a.last-a.first) })
+	if place(bySize) < place(byLife) {
+		return place(bySize)
+	}
+	return place(byLife)
+}
+
+// place gives each buffer in turn the lowest offset that is free throughout its life.
+func place(buffers []*buffer) (end int) {
 	const tooSmallToShare = 1 << 11
-	slices.SortStableFunc(buffers, func(a, b *buffer) int { return b.size - a.size })
 	var placed []*buffer // by offset
 	for _, b := range buffers {
-		b.offset = end
 		if b.size >= tooSmallToShare {
 			b.offset = lowestGap(placed, b)
 			i, _ := slices.BinarySearchFunc(placed, b, func(a, b *buffer) int { return a.offset - b.offset })
-			placed = slices.Insert(placed, i, b)
+			placed, end = slices.Insert(placed, i, b), max(end, b.offset+padded(b.size))
 		}
-		end = max(end, b.offset+padded(b.size))
+	}
+	for _, b := range buffers {
+		if b.size < tooSmallToShare {
+			b.offset, end = end, end+padded(b.size)
+		}
 	}
 	return end
 }
