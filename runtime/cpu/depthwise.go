@@ -14,7 +14,7 @@ func (c *compiler) depthwise(n *graph.Node) {
 			stencils[i] = append(stencils[i], g.stencil(rows, r))
 		}
 	}
-	bands, all := g.bands(taskFloats), span{0, g.channels}
+	bands, all, finish := g.bands(taskFloats), span{0, g.channels}, c.takeFinish()
 	c.withEpilogue(bands.count, bands.count, g.channels, func(w *worker, task int, epilogue *routine) {
 		epilogue.begin(task, all)
 		for line, band := bands.block(task).from, bands.block(task); line < band.to; line++ {
@@ -24,7 +24,7 @@ func (c *compiler) depthwise(n *graph.Node) {
 				if len(taps) > 0 {
 					src = g.under(images.data, line, r.outputs.from, g.rowTaps(line).from, r.taps.from)
 				}
-				c.Stencil(r.outputs.len(), g.channels, g.outputs(result.data, line, r.outputs.from), src, weights.data, taps)
+				c.Stencil(r.outputs.len(), g.channels, g.outputs(result.data, line, r.outputs.from), src, weights.data, taps, finish.from(0))
 			}
 			epilogue.run(w, task, span{0, g.out[1]}.shifted(line*g.out[1]), all)
 		}

@@ -15,6 +15,7 @@ type loop struct {
 	// uses counts the readers of each member, and kept marks those that are needed outside.
 	uses map[*graph.Node]int
 	kept map[*graph.Node]bool
+	list []*instruction // what computes the members
 }
 
 func loops(n *graph.Node) bool {

@@ -15,7 +15,8 @@ type instruction struct {
 
 	formula  kernels.Formula
 	function func(x, y, z float32) float32 // where there is no vector formula
-	fold     kernels.Fold                  // for reductions
+	after    *kernels.After
+	fold     kernels.Fold // for reductions
 
 	dst      operand
 	operands []operand
@@ -49,7 +50,8 @@ func (l *loop) instructions() []*instruction {
 			list = append(list, in)
 		}
 	}
-	return append(slices.DeleteFunc(list, func(in *instruction) bool { return merged[in.node] }), assignments...)
+	list = slices.DeleteFunc(list, func(in *instruction) bool { return merged[in.node] })
+	return append(l.mergeScalars(list), assignments...)
 }
 
 // selectFor also returns the input that the instruction takes over, if any.

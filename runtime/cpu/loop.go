@@ -29,7 +29,7 @@ type columnReduction struct {
 }
 
 func (c *compiler) routine(l *loop, slots, blockColumns int) *routine {
-	r := &routine{Set: c.Set, time: c.time, domain: l.domain, instructions: l.instructions(), tileColumns: min(blockColumns, tileFloats)}
+	r := &routine{Set: c.Set, time: c.time, domain: l.domain, instructions: l.list, tileColumns: min(blockColumns, tileFloats)}
 	if l.wholeRows {
 		r.tileColumns = l.columns()
 	}
@@ -161,7 +161,7 @@ func (r *routine) runTile(w *worker, slot int, rows, columns span) {
 		if in.function != nil {
 			kernels.MapFunc(in.function, height, width, dst, operands...)
 		} else {
-			r.Map(in.formula, height, width, dst, operands...)
+			r.MapThen(in.formula, in.after, height, width, dst, operands...)
 		}
 	}
 }

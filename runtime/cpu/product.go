@@ -47,32 +47,40 @@ type blocking struct {
 	product
 	*kernels.Set
 	rowBlocks, columnBlocks, parts cut
-	depthBlock                     int
+	depthBlock, strip              int
 	// columnTasks cuts the column blocks among tasks. A prologue must run just
 	// once, so with one a task takes them all.
 	columnTasks cut
 	prologue    *routine
+	finish      finish
 
 	dst         *buffer // the result, once for each part
 	size, pitch int     // of the result
 }
 
-func (t target) block(p product) *blocking {
+func (c *compiler) block(p product) *blocking {
 	rows, depth := productRows, productDepth
-	if _, ok := p.left.(transposed); ok {
+	strip := stripRows
+	if t, ok := p.left.(transposed); ok {
 		// A strip of it is copied, and should stay in the first-level cache.
 		rows, depth = rows/2, depth/4
+		if _, ok := t.factor.(*patches); ok {
+			strip = rows // Those come in pieces that are small already.
+		}
 	}
-	b := &blocking{product: p, Set: t.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
+	b := &blocking{product: p, strip: strip, Set: c.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
 	if b.size = p.batches * p.rows * p.columns; p.sideBySide {
 		b.pitch *= p.batches
 	}
 	b.rowBlocks = evenCut(p.rows, rows, kernels.TileRows)
-	b.columnBlocks = evenCut(p.columns, min(productColumns, rightFloats/b.depthBlock), t.TileColumns)
+	b.columnBlocks = evenCut(p.columns, min(productColumns, rightFloats/b.depthBlock), c.TileColumns)
 	parts := min(p.depth/partDepth, wantedTasks/(p.batches*b.rowBlocks.count*b.columnBlocks.count))
 	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), b.depthBlock)
-	// Unlike the cuts above, this one changes no sum, and so may follow the threads.
-	b.columnBlocks = b.columnBlocks.finer(ceilDiv(t.enoughTasks(), b.parts.count*p.batches*b.rowBlocks.count), 64, t.TileColumns)
+	// Unlike the cuts above, these change no sum, and so may follow the threads.
+	if l := c.step.loop; l == nil || l.reach == 0 {
+		b.rowBlocks = b.rowBlocks.finer(ceilDiv(c.enoughTasks(), b.parts.count*p.batches*b.columnBlocks.count), stripRows, kernels.TileRows)
+	}
+	b.columnBlocks = b.columnBlocks.finer(ceilDiv(c.enoughTasks(), b.parts.count*p.batches*b.rowBlocks.count), 64, c.TileColumns)
 	b.columnTasks = evenCut(b.columnBlocks.count, 1, 1)
 	return b
 }
@@ -87,9 +95,10 @@ func (c *compiler) multiply(p product, result *buffer) {
 		}
 		c.time++
 	}
-	c.reserve(b.rightSize() + padded(stripRows)*padded(b.depthBlock))
+	c.reserve(b.rightSize() + padded(b.strip)*padded(b.depthBlock))
 	tasks := b.parts.count * p.batches * b.columnTasks.count * b.rowBlocks.count
 	if b.dst = result; b.parts.count == 1 {
+		b.finish = c.takeFinish()
 		c.withEpilogue(tasks, b.size/b.pitch/p.rows*b.rowBlocks.count, b.columnBlocks.size, b.runTask)
 		return
 	}
@@ -120,14 +129,14 @@ func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
 				w.right, w.holds = b.right.block(w.scratch[:b.rightSize()], batch, k, columns), id
 			}
 			nextK := k.shifted(b.depthBlock).within(depth)
-			for strip := range rows.pieces(stripRows) {
+			for strip := range rows.pieces(b.strip) {
 				if prepares {
 					b.prologue.run(w, 0, strip, k)
 				}
 				if strip.to < rows.to {
-					b.prefetchLeft(w, prepares, batch, strip.shifted(stripRows).within(rows), k)
+					b.prefetchLeft(w, prepares, batch, strip.shifted(b.strip).within(rows), k)
 				} else if k.to < depth.to {
-					b.prefetchLeft(w, prepares, batch, span{rows.from, rows.from + stripRows}.within(rows), nextK)
+					b.prefetchLeft(w, prepares, batch, span{rows.from, rows.from + b.strip}.within(rows), nextK)
 				}
 				if k.to < depth.to {
 					share := span{(strip.from - rows.from) * nextK.len() / rows.len(), (strip.to - rows.from) * nextK.len() / rows.len()}
@@ -135,9 +144,13 @@ func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
 				} else {
 					epilogue.prefetch(&w.ahead, strip.shifted(top), columns.shifted(left))
 				}
+				var finish kernels.Finish
+				if k.to == depth.to {
+					finish = b.finish.from(left + columns.from)
+				}
 				b.Multiply(&kernels.Product{
 					C: out.From(strip.from, 0), A: b.left.block(w.scratch[b.rightSize():], batch, strip, k), B: w.right,
-					Rows: strip.len(), Columns: columns.len(), Depth: k.len(), Accumulate: k.from > depth.from, Ahead: &w.ahead,
+					Rows: strip.len(), Columns: columns.len(), Depth: k.len(), Accumulate: k.from > depth.from, Finish: finish, Ahead: &w.ahead,
 				})
 				if k.to == depth.to {
 					epilogue.run(w, slot, strip.shifted(top), columns.shifted(left))

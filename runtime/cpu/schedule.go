@@ -116,6 +116,7 @@ func (s *scheduler) open(n *graph.Node) bool {
 		l.uses[member] = len(s.readers[member])
 		l.kept[member] = s.isOutput[member] || slices.ContainsFunc(s.readers[member], func(r *graph.Node) bool { return !s.inLoop[r] })
 	}
+	l.list = l.instructions()
 	s.steps = append(s.steps, &step{head: l.head, loop: l})
 	return true
 }

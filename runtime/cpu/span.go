@@ -1,7 +1,7 @@
 package cpu
 
 // Work is cut into tasks of about this many floats where nothing else decides.
-const taskFloats = 1 << 15
+const taskFloats = 1 << 14
 
 const lineFloats = 16 // in a cache line
 

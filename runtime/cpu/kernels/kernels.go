@@ -23,12 +23,12 @@ type Set struct {
 
 	plain bool // whether the twins in plain Go stand in for the fields below
 
-	tiles       [TileRows][4]func(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int)
-	maps        [formulas]func(dst *float32, dstRow int, x *float32, xRow, xStep int, y *float32, yRow, yStep int, z *float32, zRow, zStep, rows, columns int)
+	tiles       [TileRows][4]func(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+	maps        [formulas]func(dst *float32, dstSkip int, x *float32, xSkip, xStep int, y *float32, ySkip, yStep int, z *float32, zSkip, zStep, rows, columns int, after *After)
 	foldColumns [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
 	foldRows    [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
 	transforms  [len(winograd.Transforms)]func(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
-	stencils    [2]func(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int)
+	stencils    [2]func(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After)
 	transpose   func(dst *float32, dstRow int, src *float32, srcRow, blocks int)
 }
 

@@ -38,6 +38,10 @@ func (t trial) matrix(rows, columns int) Matrix {
 	return Rows(t.floats((rows-1)*pitch+columns), pitch)
 }
 
+func (t trial) finish(columns int) Finish {
+	return Finish{[][]float32{nil, t.floats(columns)}[t.IntN(2)], []*After{nil, {1, 0, -1, 2}}[t.IntN(2)]}
+}
+
 // againstTwins runs random calls with each vector set and in plain Go. draw
 // returns the memory that the call writes to, whose gaps must stay as they were.
 func againstTwins(t *testing.T, draw func(trial) (written []float32, call func(*Set))) {
@@ -61,6 +65,7 @@ func againstTwins(t *testing.T, draw func(trial) (written []float32, call func(*
 func TestMultiply(t *testing.T) {
 	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
 		p := &Product{Rows: t.size(14), Columns: t.size(140), Depth: t.size(19), Accumulate: t.IntN(2) == 0, Ahead: &Prefetch{}}
+		p.Finish = t.finish(p.Columns)
 		p.C, p.A, p.B = t.matrix(p.Rows, p.Columns), t.matrix(p.Rows, p.Depth), t.matrix(p.Depth, (p.Columns+15)&^15)
 		if t.IntN(2) == 0 {
 			p.A = t.matrix(p.Depth, p.Rows).T()
@@ -83,7 +88,8 @@ func TestMap(t *testing.T) {
 		if t.IntN(3) == 0 {
 			operands[0] = dst
 		}
-		return dst.Data, func(s *Set) { s.Map(f, rows, columns, dst, operands...) }
+		after := []*After{nil, {0.5, 0.25, -0.5, 1}}[t.IntN(2)]
+		return dst.Data, func(s *Set) { s.MapThen(f, after, rows, columns, dst, operands...) }
 	})
 }
 
@@ -136,7 +142,8 @@ func TestStencil(t *testing.T) {
 			taps[i] = Tap{3 * i, i * channels}
 		}
 		dst, src, weights := t.matrix(pixels, channels), t.matrix(pixels, channels+3*len(taps)-3), t.floats(len(taps)*channels)
-		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps) }
+		finish := t.finish(channels)
+		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps, finish) }
 	})
 }
 

@@ -59,18 +59,24 @@ func choose(condition bool, yes, no float32) float32 {
 // Map applies a formula to a block. dst has a Step of one and may be an operand
 // too. The operands have a Step of zero or one.
 func (s *Set) Map(f Formula, rows, columns int, dst Matrix, operands ...Matrix) {
+	s.MapThen(f, nil, rows, columns, dst, operands...)
+}
+
+// MapThen is [Set.Map] with an After, which may be nil.
+func (s *Set) MapThen(f Formula, after *After, rows, columns int, dst Matrix, operands ...Matrix) {
 	if s.plain {
-		MapFunc(twins[f], rows, columns, dst, operands...)
+		MapFunc(func(x, y, z float32) float32 { return after.apply(twins[f](x, y, z)) }, rows, columns, dst, operands...)
 		return
 	}
 	x, y, z := three(operands)
 	if dst.Row == columns && x.Row == x.Step*columns && y.Row == y.Step*columns && z.Row == z.Step*columns {
 		rows, columns = 1, rows*columns
 	}
-	s.maps[f](dst.first(rows, columns), dst.Row*floatBytes,
-		x.first(rows, columns), x.Row*floatBytes, x.Step*floatBytes,
-		y.first(rows, columns), y.Row*floatBytes, y.Step*floatBytes,
-		z.first(rows, columns), z.Row*floatBytes, z.Step*floatBytes, rows, columns)
+	whole := columns & -s.Lanes
+	s.maps[f](dst.first(rows, columns), (dst.Row-whole)*floatBytes,
+		x.first(rows, columns), (x.Row-x.Step*whole)*floatBytes, x.Step*floatBytes,
+		y.first(rows, columns), (y.Row-y.Step*whole)*floatBytes, y.Step*floatBytes,
+		z.first(rows, columns), (z.Row-z.Step*whole)*floatBytes, z.Step*floatBytes, rows, columns, after)
 }
 
 // MapFunc is [Set.Map] for any function and any strides, one element at a time.

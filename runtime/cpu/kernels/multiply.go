@@ -9,6 +9,7 @@ type Product struct {
 	C, A, B              Matrix
 	Rows, Columns, Depth int
 	Accumulate           bool
+	Finish
 	// Ahead, if not nil, is fetched during the arithmetic, and left empty.
 	Ahead *Prefetch
 }
@@ -31,14 +32,14 @@ func (s *Set) Multiply(p *Product) {
 	// A tile prefetches once in every four steps of depth.
 	perStrip := (p.Columns + s.TileColumns - 1) / s.TileColumns * (p.Depth / 4)
 	ahead, aheadStep := p.Ahead.spread(perStrip * ((p.Rows + TileRows - 1) / TileRows))
-	aheadAt := 0
+	aheadAt, bias := 0, p.bias(p.Columns)
 	for i := 0; i < p.Rows; i += TileRows {
 		tiles := &s.tiles[min(TileRows, p.Rows-i)-1]
 		for j, width := 0, whole; j < p.Columns; j, width = j+width, p.Columns-whole {
 			if width > 0 {
 				tiles[(min(width, s.TileColumns)-1)/s.Lanes](p.C.at(i, j), p.C.Row*floatBytes,
 					p.A.at(i, 0), p.A.Row*floatBytes, p.A.Step*floatBytes,
-					p.B.at(0, j), p.B.Row*floatBytes, p.Depth, width, accumulate, ahead, aheadAt, aheadStep)
+					p.B.at(0, j), p.B.Row*floatBytes, p.Depth, width, accumulate, ahead, aheadAt, aheadStep, bias, j*floatBytes, p.Clamp)
 				aheadAt += (width + s.TileColumns - 1) / s.TileColumns * (p.Depth / 4) * aheadStep
 			}
 		}
@@ -57,5 +58,6 @@ func (p *Product) multiply() {
 				c[j] += a * b
 			}
 		}
+		p.apply(c)
 	}
 }

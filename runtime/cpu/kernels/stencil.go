@@ -6,7 +6,7 @@ type Tap struct{ Pixel, Weights int }
 // Stencil sets each row of dst to the sum over taps of the same row of src times
 // the weights, both from the tap's offset. Rows are pixels, columns are channels,
 // and the taps are in ascending order.
-func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, taps []Tap) {
+func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, taps []Tap, finish Finish) {
 	if s.plain || len(taps) == 0 {
 		for i := range pixels {
 			sums := dst.From(i, 0).Data[:channels]
@@ -16,6 +16,7 @@ func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, 
 					sums[j] += *src.at(i, tap.Pixel+j) * weights[tap.Weights+j]
 				}
 			}
+			finish.apply(sums)
 		}
 		return
 	}
@@ -26,7 +27,7 @@ func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, 
 	done := 0
 	for kernel, count := range [...]int{pixels &^ 3, pixels & 3} {
 		if count > 0 {
-			s.stencils[kernel](dst.at(done, 0), dst.Row*floatBytes, src.at(done, 0), src.Row*floatBytes, &weights[0], &taps[0], len(taps), count, channels)
+			s.stencils[kernel](dst.at(done, 0), dst.Row*floatBytes, src.at(done, 0), src.Row*floatBytes, &weights[0], &taps[0], len(taps), count, channels, finish.bias(channels), 0, finish.Clamp)
 		}
 		done += count
 	}

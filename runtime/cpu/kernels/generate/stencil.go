@@ -5,13 +5,14 @@ import "fmt"
 // stencils emits the depthwise convolution for runs of four pixels and of one.
 // A tap is two words: its offsets, in floats, into the source and the weights.
 func (a *assembler) stencils() {
-	const signature = "dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int"
+	const signature = "dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After"
 	for i, shape := range []struct{ pixels, unroll int }{{4, 2}, {1, 4}} {
 		a.function(fmt.Sprint("stencil", shape.pixels), fmt.Sprintf("stencils[%d]", i), signature, 0, func() {
 			a.setTail("channels")
 			a.fetch("dstStep", "R8", "srcStep", "R9")
 			a.while(a.arg("pixels"), shape.pixels, func() {
 				a.fetch("dst", "DI", "src", "SI", "weights", "BX")
+				a.op("MOVQ", "$0", a.arg("column"))
 				a.sweep("channels", shape.unroll, func(vectors int, partial bool) {
 					a.stencil(shape.pixels, vectors, partial)
 					a.skip(vectors, "DI", "SI", "BX")
@@ -51,6 +52,7 @@ func (a *assembler) stencil(pixels, vectors int, partial bool) {
 			a.addProduct(a.v(sum), a.v(weights+sum%vectors), src)
 		}
 	})
+	a.finishSums(pixels, vectors, partial, a.v(spare))
 	a.op("MOVQ", "DI", "R12")
 	for sum := range pixels * vectors {
 		a.store(pixel("R8", sum/vectors, sum%vectors), sum, partial)

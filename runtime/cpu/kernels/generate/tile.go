@@ -6,7 +6,7 @@ const tileRows = 6
 
 // tiles emits the matrix product for every tile up to the full one.
 func (a *assembler) tiles() {
-	const signature = "c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int"
+	const signature = "c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After"
 	for rows := 1; rows <= tileRows; rows++ {
 		for vectors := 1; vectors <= a.tileVectors; vectors++ {
 			t := tile{a, rows, vectors}
@@ -92,6 +92,7 @@ func (t tile) finish(partial bool) {
 			t.apply("ADD", sum, sum, t.operand(t.v(tileRows*t.tileVectors), c, isPartial(vector)))
 		})
 	})
+	t.finishSums(t.rows, t.vectors, partial, t.v(tileRows*t.tileVectors))
 	t.eachVector(func(row, vector int, c string) { t.store(c, t.sum(row, vector), isPartial(vector)) })
 }
 
