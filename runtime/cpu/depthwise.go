@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
@@ -14,21 +16,39 @@ func (c *compiler) depthwise(n *graph.Node) {
 			stencils[i] = append(stencils[i], g.stencil(rows, r))
 		}
 	}
-	bands, all, finish := g.bands(taskFloats), span{0, g.channels}, c.takeFinish()
+	longest := slices.Index(g.runs[1], slices.MaxFunc(g.runs[1], func(a, b run) int { return a.outputs.len() - b.outputs.len() }))
+	bands, all, finish := g.bands(4*taskFloats).finer(wantedTasks/8, 1, 1), span{0, g.channels}, c.takeFinish()
 	c.withEpilogue(bands.count, bands.count, g.channels, func(w *worker, task int, epilogue *routine) {
 		epilogue.begin(task, all)
 		for line, band := bands.block(task).from, bands.block(task); line < band.to; line++ {
+			pixels := span{0, g.out[1]}.shifted(line * g.out[1])
 			for i, r := range g.runs[1] {
 				var src kernels.Matrix
 				taps := stencils[g.runOf[line%g.out[0]]][i]
 				if len(taps) > 0 {
 					src = g.under(images.data, line, r.outputs.from, g.rowTaps(line).from, r.taps.from)
 				}
-				c.Stencil(r.outputs.len(), g.channels, g.outputs(result.data, line, r.outputs.from), src, weights.data, taps, finish.from(0))
+				if i == longest {
+					g.prefetchLine(&w.ahead, images.data, result.data, line+1)
+					epilogue.prefetch(&w.ahead, pixels, all)
+				}
+				c.Stencil(r.outputs.len(), g.channels, g.outputs(result.data, line, r.outputs.from), src, weights.data, taps, finish.from(0), &w.ahead)
 			}
-			epilogue.run(w, task, span{0, g.out[1]}.shifted(line*g.out[1]), all)
+			epilogue.run(w, task, pixels, all)
 		}
 	})
+}
+
+// prefetchLine lists a line of outputs, and the rows of the images that it is the first to need.
+func (g *geometry) prefetchLine(ahead *kernels.Prefetch, images, outputs []float32, line int) {
+	if line == g.lines() {
+		return
+	}
+	end := g.position(0, line%g.out[0], g.Kernel[0]-1) + 1
+	if rows, width := (span{end - g.Stride[0], end}).within(span{0, g.in[0]}), g.in[1]*g.channels; rows.len() > 0 {
+		ahead.Add(kernels.Rows(images, width).From(line/g.out[0]*g.in[0]+rows.from, 0), rows.len(), width)
+	}
+	ahead.Add(g.outputs(outputs, line, 0), g.out[1], g.filters)
 }
 
 // stencil lists the taps for a run of lines and one along them, from the first that lands.

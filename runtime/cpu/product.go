@@ -13,6 +13,8 @@ const (
 	// A long product is split in parts of at least this depth, which are added up after.
 	partDepth   = 2048
 	wantedTasks = 256
+	// A tile of no more than this depth is over before its place in the result has arrived.
+	shallow = 64
 )
 
 // A factor supplies blocks of a batch of matrices.
@@ -48,8 +50,8 @@ type blocking struct {
 	*kernels.Set
 	rowBlocks, columnBlocks, parts cut
 	depthBlock, strip              int
-	// columnTasks cuts the column blocks among tasks. A prologue must run just
-	// once, so with one a task takes them all.
+	// columnTasks cuts the column blocks among tasks. A task that has several can
+	// fetch each during the one before, and one with a prologue must have them all.
 	columnTasks cut
 	prologue    *routine
 	finish      finish
@@ -77,11 +79,15 @@ func (c *compiler) block(p product) *blocking {
 	parts := min(p.depth/partDepth, wantedTasks/(p.batches*b.rowBlocks.count*b.columnBlocks.count))
 	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), b.depthBlock)
 	// Unlike the cuts above, these change no sum, and so may follow the threads.
+	enough := ceilDiv(c.enoughTasks(), b.parts.count*p.batches)
+	b.columnBlocks = b.columnBlocks.finer(ceilDiv(enough, b.rowBlocks.count), 64, c.TileColumns)
 	if l := c.step.loop; l == nil || l.reach == 0 {
-		b.rowBlocks = b.rowBlocks.finer(ceilDiv(c.enoughTasks(), b.parts.count*p.batches*b.columnBlocks.count), stripRows, kernels.TileRows)
+		b.rowBlocks = b.rowBlocks.finer(ceilDiv(enough/2, b.columnBlocks.count), stripRows, kernels.TileRows)
 	}
-	b.columnBlocks = b.columnBlocks.finer(ceilDiv(c.enoughTasks(), b.parts.count*p.batches*b.rowBlocks.count), 64, c.TileColumns)
 	b.columnTasks = evenCut(b.columnBlocks.count, 1, 1)
+	if b.rowBlocks.count == 1 {
+		b.columnTasks = evenCut(b.columnBlocks.count, b.columnBlocks.count/max(1, enough/2), 1)
+	}
 	return b
 }
 
@@ -136,17 +142,20 @@ func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
 				if strip.to < rows.to {
 					b.prefetchLeft(w, prepares, batch, strip.shifted(b.strip).within(rows), k)
 				} else if k.to < depth.to {
-					b.prefetchLeft(w, prepares, batch, span{rows.from, rows.from + b.strip}.within(rows), nextK)
-				}
-				if k.to < depth.to {
-					share := span{(strip.from - rows.from) * nextK.len() / rows.len(), (strip.to - rows.from) * nextK.len() / rows.len()}
-					b.right.prefetch(&w.ahead, batch, share.shifted(nextK.from), columns)
-				} else {
-					epilogue.prefetch(&w.ahead, strip.shifted(top), columns.shifted(left))
+					b.prefetchLeft(w, prepares, batch, rows.head(b.strip), nextK)
 				}
 				var finish kernels.Finish
-				if k.to == depth.to {
+				if k.to < depth.to {
+					b.right.prefetch(&w.ahead, batch, nextK.share(strip, rows), columns)
+				} else {
 					finish = b.finish.from(left + columns.from)
+					epilogue.prefetch(&w.ahead, strip.shifted(top), columns.shifted(left))
+					if block+1 < columnBlocks.to {
+						b.right.prefetch(&w.ahead, batch, depth.head(b.depthBlock).share(strip, rows), b.columnBlocks.block(block+1))
+					}
+				}
+				if b.depth <= shallow && strip.to < rows.to {
+					w.ahead.Add(out.From(strip.to, 0), min(b.strip, rows.to-strip.to), columns.len())
 				}
 				b.Multiply(&kernels.Product{
 					C: out.From(strip.from, 0), A: b.left.block(w.scratch[b.rightSize():], batch, strip, k), B: w.right,

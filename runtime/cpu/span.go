@@ -15,6 +15,14 @@ func (s span) shifted(by int) span { return span{s.from + by, s.to + by} }
 // within is the part of s that lies in another span. Its length may be negative.
 func (s span) within(other span) span { return span{max(s.from, other.from), min(s.to, other.to)} }
 
+// head is the start of s, up to the given length.
+func (s span) head(length int) span { return span{s.from, min(s.from+length, s.to)} }
+
+// share is to s what part is to whole.
+func (s span) share(part, whole span) span {
+	return span{(part.from - whole.from) * s.len() / whole.len(), (part.to - whole.from) * s.len() / whole.len()}.shifted(s.from)
+}
+
 // pieces yields s in pieces of at most the given length.
 func (s span) pieces(length int) func(yield func(span) bool) {
 	return func(yield func(span) bool) {

@@ -177,10 +177,10 @@ func transformOutputGradientAVX2(dst *float32, dstOffset, dstRow, dstColumn int,
 func transformWeightGradientAVX2(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
 
 //go:noescape
-func stencil4AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After)
+func stencil4AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
 
 //go:noescape
-func stencil1AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After)
+func stencil1AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
 
 //go:noescape
 func transposeAVX2(dst *float32, dstRow int, src *float32, srcRow, blocks int)

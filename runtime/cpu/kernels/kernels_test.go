@@ -143,7 +143,7 @@ func TestStencil(t *testing.T) {
 		}
 		dst, src, weights := t.matrix(pixels, channels), t.matrix(pixels, channels+3*len(taps)-3), t.floats(len(taps)*channels)
 		finish := t.finish(channels)
-		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps, finish) }
+		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps, finish, nil) }
 	})
 }
 

@@ -5,9 +5,10 @@ type Tap struct{ Pixel, Weights int }
 
 // Stencil sets each row of dst to the sum over taps of the same row of src times
 // the weights, both from the tap's offset. Rows are pixels, columns are channels,
-// and the taps are in ascending order.
-func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, taps []Tap, finish Finish) {
+// and the taps are in ascending order. ahead is as in a [Product].
+func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, taps []Tap, finish Finish, ahead *Prefetch) {
 	if s.plain || len(taps) == 0 {
+		ahead.spread(0)
 		for i := range pixels {
 			sums := dst.From(i, 0).Data[:channels]
 			clear(sums)
@@ -27,7 +28,11 @@ func (s *Set) Stencil(pixels, channels int, dst, src Matrix, weights []float32, 
 	done := 0
 	for kernel, count := range [...]int{pixels &^ 3, pixels & 3} {
 		if count > 0 {
-			s.stencils[kernel](dst.at(done, 0), dst.Row*floatBytes, src.at(done, 0), src.Row*floatBytes, &weights[0], &taps[0], len(taps), count, channels, finish.bias(channels), 0, finish.Clamp)
+			// A kernel prefetches once for each tap of each block.
+			vectors, unroll := channels/s.Lanes, 2<<kernel
+			blocks := (vectors/unroll + vectors%unroll + min(1, channels%s.Lanes)) * (count >> (2 - 2*kernel))
+			pairs, step := ahead.spread(blocks * len(taps))
+			s.stencils[kernel](dst.at(done, 0), dst.Row*floatBytes, src.at(done, 0), src.Row*floatBytes, &weights[0], &taps[0], len(taps), count, channels, finish.bias(channels), 0, finish.Clamp, pairs, step)
 		}
 		done += count
 	}

@@ -5,11 +5,12 @@ import "fmt"
 // stencils emits the depthwise convolution for runs of four pixels and of one.
 // A tap is two words: its offsets, in floats, into the source and the weights.
 func (a *assembler) stencils() {
-	const signature = "dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After"
+	const signature = "dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int"
 	for i, shape := range []struct{ pixels, unroll int }{{4, 2}, {1, 4}} {
 		a.function(fmt.Sprint("stencil", shape.pixels), fmt.Sprintf("stencils[%d]", i), signature, 0, func() {
 			a.setTail("channels")
 			a.fetch("dstStep", "R8", "srcStep", "R9")
+			a.op("XORQ", "R14", "R14")
 			a.while(a.arg("pixels"), shape.pixels, func() {
 				a.fetch("dst", "DI", "src", "SI", "weights", "BX")
 				a.op("MOVQ", "$0", a.arg("column"))
@@ -40,6 +41,8 @@ func (a *assembler) stencil(pixels, vectors int, partial bool) {
 	}
 	a.fetch("taps", "R10", "count", "DX")
 	a.while("DX", 1, func() {
+		a.fetch("ahead", "R12")
+		a.prefetch("R12", "R14")
 		a.op("MOVQ", at("R10", 0), "R12")
 		a.op("MOVQ", at("R10", 8), "R11")
 		a.op("ADDQ", "$16", "R10")

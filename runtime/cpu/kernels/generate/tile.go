@@ -39,7 +39,7 @@ func (t tile) emit() {
 		}
 	})
 	t.while(remaining, 4, func() {
-		t.prefetch()
+		t.prefetch("R12", "R13")
 		for range 4 {
 			t.rankOne()
 		}
@@ -51,16 +51,6 @@ func (t tile) emit() {
 	t.skip(t.vectors, t.arg("b"), t.arg("c"))
 	t.op("SUBQ", number(t.vectors*t.lanes), t.arg("columns"))
 	t.op("JGT", top)
-}
-
-// prefetch takes two lines from the table of addresses. The position in it has 16 bits of fraction.
-func (t tile) prefetch() {
-	t.op("MOVQ", "R13", scratch)
-	t.op("SHRQ", "$16", scratch)
-	t.op("MOVQ", indexed("R12", scratch, 8, 0), scratch)
-	t.op("PREFETCHT1", at(scratch, 0))
-	t.op("PREFETCHT1", at(scratch, 64))
-	t.op("ADDQ", t.arg("aheadStep"), "R13")
 }
 
 // rankOne adds the product of one column of a and one row of b.

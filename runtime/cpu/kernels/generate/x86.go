@@ -212,3 +212,14 @@ func (a *assembler) transpose() {
 		})
 	})
 }
+
+// prefetch takes two lines from a table of addresses, and moves on by the
+// argument aheadStep. The position has 16 bits of fraction.
+func (a *assembler) prefetch(table, position string) {
+	a.op("MOVQ", position, scratch)
+	a.op("SHRQ", "$16", scratch)
+	a.op("MOVQ", indexed(table, scratch, 8, 0), scratch)
+	a.op("PREFETCHT1", at(scratch, 0))
+	a.op("PREFETCHT1", at(scratch, 64))
+	a.op("ADDQ", a.arg("aheadStep"), position)
+}
