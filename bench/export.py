@@ -12,7 +12,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import timm
 import torch
 import torchvision
@@ -81,6 +80,9 @@ def export(
 
 
 def relative_error(model: torch.nn.Module, image: torch.Tensor, path: Path) -> float:
+    # Imported here, so that it does not count towards PyTorch's memory in compare.py.
+    import onnxruntime
+
     session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
     (got,) = session.run(None, {session.get_inputs()[0].name: image.numpy()})
     with torch.no_grad():

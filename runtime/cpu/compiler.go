@@ -10,6 +10,7 @@ type compiler struct {
 	*program
 	buffers map[*graph.Node]*buffer
 	planned []*buffer // those that live in the arena
+	setup   []func()  // to run once that exists
 
 	step                    *step
 	time                    int // counts the steps, and their prologues

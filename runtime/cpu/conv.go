@@ -25,7 +25,7 @@ func (c *compiler) convWeightGradient(n *graph.Node) {
 
 // groupColumns is each group's share of x's last axis.
 func (c *compiler) groupColumns(x *graph.Node, groups int) factor {
-	m := &matrices{Set: c.Set, buffer: c.buffer(x), row: x.Shape[3], step: 1}
+	m := &matrices{Set: c.Set, buffer: c.buffer(x), constant: storage(x).Op == graph.OpConstant, row: x.Shape[3], step: 1}
 	for group := range groups {
 		m.offsets = append(m.offsets, group*m.row/groups)
 	}

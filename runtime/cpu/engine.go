@@ -67,6 +67,9 @@ func (t target) Compile(outputs ...*graph.Node) (engine.Program, error) {
 	if err := c.allocate(); err != nil {
 		return nil, err
 	}
+	for _, fill := range c.setup {
+		fill()
+	}
 	return c.program, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync/atomic"
 )
 
 // A buffer is memory that holds one value from the first step to the last.
@@ -35,7 +36,10 @@ func (c *compiler) allocate() error {
 		b.data = arena[cmp.Or(b.host, b).offset:][:b.size:b.size]
 	}
 	for memory := range slices.Chunk(arena[end:], perWorker) {
-		c.workers = append(c.workers, &worker{scratch: memory[:c.scratchSize], tiles: memory[padded(c.scratchSize):]})
+		c.workers = append(c.workers, &worker{
+			number: len(c.workers), claimed: make([]atomic.Int64, len(c.passes)),
+			scratch: memory[:c.scratchSize], tiles: memory[padded(c.scratchSize):],
+		})
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (c *compiler) block(p product) *blocking {
 			strip = rows // Those come in pieces that are small already.
 		}
 	}
-	b := &blocking{product: p, strip: strip, Set: c.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
+	b := &blocking{product: p, Set: c.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
 	if b.size = p.batches * p.rows * p.columns; p.sideBySide {
 		b.pitch *= p.batches
 	}
@@ -84,6 +84,7 @@ func (c *compiler) block(p product) *blocking {
 	if l := c.step.loop; l == nil || l.reach == 0 {
 		b.rowBlocks = b.rowBlocks.finer(ceilDiv(enough/2, b.columnBlocks.count), stripRows, kernels.TileRows)
 	}
+	b.strip = evenCut(b.rowBlocks.size, strip+2*kernels.TileRows, kernels.TileRows).size
 	b.columnTasks = evenCut(b.columnBlocks.count, 1, 1)
 	if b.rowBlocks.count == 1 {
 		b.columnTasks = evenCut(b.columnBlocks.count, b.columnBlocks.count/max(1, enough/2), 1)
@@ -101,6 +102,9 @@ func (c *compiler) multiply(p product, result *buffer) {
 		}
 		c.time++
 	}
+	if m, ok := p.right.(*matrices); ok && m.constant && p.batches == 1 && p.rows <= productRows {
+		b.right = c.prepack(m, p.depth, b.columnBlocks)
+	}
 	c.reserve(b.rightSize() + padded(b.strip)*padded(b.depthBlock))
 	tasks := b.parts.count * p.batches * b.columnTasks.count * b.rowBlocks.count
 	if b.dst = result; b.parts.count == 1 {
@@ -117,8 +121,8 @@ func (c *compiler) multiply(p product, result *buffer) {
 func (b *blocking) rightSize() int { return b.depthBlock * padded(b.columnBlocks.size) }
 
 func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
-	rowBlock, task := task%b.rowBlocks.count, task/b.rowBlocks.count
-	columnBlocks, matrix := b.columnTasks.block(task%b.columnTasks.count), task/b.columnTasks.count
+	columnBlocks, task := b.columnTasks.block(task%b.columnTasks.count), task/b.columnTasks.count
+	rowBlock, matrix := task%b.rowBlocks.count, task/b.rowBlocks.count
 	batch, part := matrix%b.batches, matrix/b.batches
 	rows, depth := b.rowBlocks.block(rowBlock), b.parts.block(part)
 	top, left, slot := batch*b.rows, 0, batch*b.rowBlocks.count+rowBlock

@@ -11,15 +11,18 @@ import (
 
 // A pass is tasks that may run in any order, on any worker.
 type pass struct {
-	step          *step
-	tasks         int64
-	run           func(w *worker, task int)
-	claimed, done atomic.Int64
-	took          time.Duration // in the last run
+	step  *step
+	tasks int64
+	run   func(w *worker, task int)
+	done  atomic.Int64
+	took  time.Duration // in the last run
 }
 
 // A worker is the memory of one thread.
 type worker struct {
+	number int
+	// claimed counts, for each pass, the tasks that were taken from this worker's share.
+	claimed []atomic.Int64
 	scratch []float32 // for the head of a step
 	tiles   []float32 // for its loop
 	ahead   kernels.Prefetch
@@ -33,8 +36,10 @@ type worker struct {
 // and too many to sleep between, so workers spin until each is done.
 func (p *program) Run() {
 	for _, pass := range p.passes {
-		pass.claimed.Store(0)
 		pass.done.Store(0)
+	}
+	for _, w := range p.workers {
+		clear(w.claimed)
 	}
 	var finished atomic.Int64 // passes
 	var helpers sync.WaitGroup
@@ -43,8 +48,8 @@ func (p *program) Run() {
 	}
 	began := time.Now()
 	var elapsed time.Duration
-	for _, pass := range p.passes {
-		pass.work(p.workers[0])
+	for i, pass := range p.passes {
+		p.work(p.workers[0], i)
 		await(&pass.done, pass.tasks)
 		finished.Add(1)
 		pass.took = time.Since(began) - elapsed
@@ -59,17 +64,27 @@ func (p *program) help(w *worker, finished *atomic.Int64) {
 	for i, pass := range p.passes {
 		if pass.tasks > 1 {
 			await(finished, int64(i))
-			pass.work(w)
+			p.work(w, i)
 		}
 	}
 }
 
-func (p *pass) work(w *worker) {
+// work does the worker's own share of a pass, and then what is left of the others'.
+// Shares cover much the same images from pass to pass, which keeps those in one cache.
+func (p *program) work(w *worker, i int) {
+	pass, threads, done := p.passes[i], int64(len(p.workers)), int64(0)
 	w.holds = -1
-	for task := p.claimed.Add(1) - 1; task < p.tasks; task = p.claimed.Add(1) - 1 {
-		p.run(w, int(task))
-		p.done.Add(1)
+	for turn := range threads {
+		owner := (int64(w.number) + turn) % threads
+		claimed, from, to := &p.workers[owner].claimed[i], pass.tasks*owner/threads, pass.tasks*(owner+1)/threads
+		for claimed.Load() < to-from {
+			if task := from + claimed.Add(1) - 1; task < to {
+				pass.run(w, int(task))
+				done++
+			}
+		}
 	}
+	pass.done.Add(done)
 }
 
 // await lets other goroutines, such as image decoders, have the processor now and then.

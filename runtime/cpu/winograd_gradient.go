@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math/bits"
+
 	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
 	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels/winograd"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
@@ -12,17 +14,21 @@ import (
 func (c *compiler) winogradGradient(n *graph.Node) {
 	const (
 		tilesAtOnce = 64
-		partTiles   = 512
+		partTiles   = 256 // or more
 		side        = 128 // of a block of weights
 	)
 	g := newGeometry(n.Inputs[0].Shape, n.Inputs[1].Shape, n.Shape[2], n.Window)
 	images, gradient, result := c.buffer(n.Inputs[0]), c.buffer(n.Inputs[1]), c.buffer(n)
 	groupChannels, groupFilters := g.channels/g.groups, g.filters/g.groups
-	parts := evenCut(g.tiles(), partTiles, 1)
+	parts := evenCut(g.tiles(), ceilDiv(g.tiles(), 1<<bits.Len(uint(g.tiles()/(2*partTiles)))), 1) // a power of two, to suit most thread counts
 	groups := evenCut(g.groups, side/max(groupChannels, groupFilters), 1)
 	filters := evenCut(groupFilters, side, lineFloats)
 	channels := evenCut(groupChannels, 2*side, lineFloats)
-	channels = channels.finer(ceilDiv(c.enoughTasks(), parts.count*groups.count*filters.count), side/2, lineFloats)
+	// Narrower blocks repeat more of the transforms, so they are only for threads that would be idle.
+	enough := ceilDiv(c.threads, parts.count)
+	groups = groups.finer(enough, 1, 1)
+	channels = channels.finer(ceilDiv(enough, groups.count*filters.count), side/4, lineFloats)
+	filters = filters.finer(ceilDiv(enough, groups.count*channels.count), side/4, lineFloats)
 
 	inPitch, outPitch := padded(groups.size*channels.size), padded(groups.size*filters.size+c.Lanes-1)
 	inPlane, outPlane, sumPlane := padded(tilesAtOnce*inPitch), padded(tilesAtOnce*outPitch), padded(channels.size*outPitch)

@@ -28,19 +28,24 @@ func (s *Set) Multiply(p *Product) {
 	if p.Accumulate {
 		accumulate = 1
 	}
-	whole := p.Columns & -s.TileColumns
-	// A tile prefetches once in every four steps of depth.
-	perStrip := (p.Columns + s.TileColumns - 1) / s.TileColumns * (p.Depth / 4)
-	ahead, aheadStep := p.Ahead.spread(perStrip * ((p.Rows + TileRows - 1) / TileRows))
+	// A strip is some whole tiles and a narrower one. Each prefetches once in every four steps of depth.
+	whole, turns := p.Columns&-s.TileColumns, p.Depth/4
+	widths := [2]int{whole, p.Columns - whole}
+	vectors := [2]int{s.TileColumns / s.Lanes, (widths[1] + s.Lanes - 1) / s.Lanes}
+	turnsOf := [2]int{whole / s.TileColumns * turns, min(1, widths[1]) * turns}
+	ahead, aheadStep := p.Ahead.spread((turnsOf[0] + turnsOf[1]) * ((p.Rows + TileRows - 1) / TileRows))
 	aheadAt, bias := 0, p.bias(p.Columns)
-	for i := 0; i < p.Rows; i += TileRows {
-		tiles := &s.tiles[min(TileRows, p.Rows-i)-1]
-		for j, width := 0, whole; j < p.Columns; j, width = j+width, p.Columns-whole {
-			if width > 0 {
-				tiles[(min(width, s.TileColumns)-1)/s.Lanes](p.C.at(i, j), p.C.Row*floatBytes,
-					p.A.at(i, 0), p.A.Row*floatBytes, p.A.Step*floatBytes,
-					p.B.at(0, j), p.B.Row*floatBytes, p.Depth, width, accumulate, ahead, aheadAt, aheadStep, bias, j*floatBytes, p.Clamp)
-				aheadAt += (width + s.TileColumns - 1) / s.TileColumns * (p.Depth / 4) * aheadStep
+	for i, rows := 0, 0; i < p.Rows; i += rows {
+		// A tile of one or two rows would take as long as one of four.
+		if rows = min(TileRows, p.Rows-i); p.Rows-i == TileRows+1 || p.Rows-i == TileRows+2 {
+			rows = 4
+		}
+		for part, width := range widths {
+			if j := part * whole; width > 0 {
+				s.tiles[rows-1][vectors[part]-1](&p.C.Data[i*p.C.Row+j], p.C.Row*floatBytes,
+					&p.A.Data[i*p.A.Row], p.A.Row*floatBytes, p.A.Step*floatBytes, &p.B.Data[j], p.B.Row*floatBytes,
+					p.Depth, width, accumulate, ahead, aheadAt, aheadStep, bias, j*floatBytes, p.Clamp)
+				aheadAt += turnsOf[part] * aheadStep
 			}
 		}
 	}
