@@ -73,7 +73,7 @@ func pack(buffers []*buffer) int {
 
 // place gives each buffer in turn the lowest offset that is free throughout its life.
 func place(buffers []*buffer) (end int) {
-	const tooSmallToShare = 1 << 11
+	const tooSmallToShare = 1 << 8
 	var placed []*buffer // by offset
 	for _, b := range buffers {
 		if b.size >= tooSmallToShare {

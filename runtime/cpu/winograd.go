@@ -104,7 +104,7 @@ func (c *compiler) winograd(n *graph.Node) {
 	p := newPanelling(g.groups, g.channels/g.groups, g.filters)
 	images, weights, result := c.buffer(x), c.buffer(transformed), c.buffer(n)
 	// The further away the weights have to be kept, the more tiles must share each reading of them.
-	tiles := evenCut(g.tiles(), min(96, max(24, transformed.Size()>>15)), kernels.TileRows)
+	tiles := evenCut(g.tiles(), min(66, max(24, transformed.Size()>>15)), kernels.TileRows)
 	blocks := evenCut(p.panels(), 512/p.size, 1).finer(ceilDiv(c.threads, tiles.count), 1, 1)
 	widestIn, widestOut := p.widest(blocks)
 	pitch := padded(max(widestIn, widestOut))

@@ -23,7 +23,7 @@ func (c *compiler) winogradGradient(n *graph.Node) {
 	parts := evenCut(g.tiles(), ceilDiv(g.tiles(), 1<<bits.Len(uint(g.tiles()/(2*partTiles)))), 1) // a power of two, to suit most thread counts
 	groups := evenCut(g.groups, side/max(groupChannels, groupFilters), 1)
 	filters := evenCut(groupFilters, side, lineFloats)
-	channels := evenCut(groupChannels, 2*side, lineFloats)
+	channels := evenCut(groupChannels, side, lineFloats)
 	// Narrower blocks repeat more of the transforms, so they are only for threads that would be idle.
 	enough := ceilDiv(c.threads, parts.count)
 	groups = groups.finer(enough, 1, 1)
