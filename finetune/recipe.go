@@ -19,7 +19,7 @@ type Recipe struct {
 }
 
 // Quick is a recipe for runs of minutes.
-var Quick = Recipe{Steps: 256, Batch: 32, LearningRate: 0.01, BackboneShare: 0.1, Momentum: 0.9, WeightDecay: 1e-3}
+var Quick = Recipe{Steps: 256, Batch: 32, LearningRate: 0.01, BackboneShare: 0.3, Momentum: 0.9, WeightDecay: 1e-3}
 
 // rate is the learning rate when a share of the run has passed.
 func (r Recipe) rate(progress float64) float64 {

@@ -13,14 +13,11 @@ import (
 )
 
 // The most examples that one-shot pruning uses, however many there are.
-var (
-	generatedExamples = int(oneshot.K("GEN", 128))
-	realExamples      = int(oneshot.K("REAL", 512))
-)
-
 const (
-	heldOutExamples = 200
-	exampleFloats   = 128 << 20 // of all of them together
+	generatedExamples = 128
+	realExamples      = 768
+	heldOutExamples   = 200
+	exampleFloats     = 128 << 20 // of all of them together
 )
 
 // gatherExamples gives the pruner its examples. Without labelled images to

@@ -39,11 +39,6 @@ func matches(l *onnxio.Layer, patterns ...string) bool {
 	})
 }
 
-// allowed reports whether the options let a layer's weights change in one shot.
-func (o *Options) allowed(l *onnxio.Layer) bool {
-	return (len(o.Include) == 0 || matches(l, o.Include...)) && !matches(l, o.Exclude...)
-}
-
 func (j *job) chooseLayers(ctx context.Context) error {
 	layers := distinctLayers(j.model)
 	if len(layers) == 0 {
@@ -54,12 +49,13 @@ func (j *job) chooseLayers(ctx context.Context) error {
 			return fmt.Errorf("no layer matches %q: names are like %q, or %q for its weights", pattern, layers[0].Name, layers[0].Weight.Name)
 		}
 	}
-	layers = slices.DeleteFunc(layers, func(l *onnxio.Layer) bool { return !j.allowed(l) })
+	layers = slices.DeleteFunc(layers, func(l *onnxio.Layer) bool {
+		return len(j.Include) > 0 && !matches(l, j.Include...) || matches(l, j.Exclude...)
+	})
 	if sturdy := slices.DeleteFunc(slices.Clone(layers), fragile); len(j.Include) == 0 && len(sturdy) > 0 {
 		layers = sturdy
 	}
 	var unsuited []string
-	j.targets = nil
 	for _, l := range layers {
 		if j.Pattern.Suits(l) {
 			j.targets = append(j.targets, &mask.Target{Layer: l, Rate: j.Rate})

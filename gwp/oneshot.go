@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
 	"github.com/onnx-gwp/onnx-gwp/gwp/oneshot"
-	"github.com/onnx-gwp/onnx-gwp/onnxio"
 )
 
 // oneShot prunes without training.
@@ -36,14 +36,12 @@ func (j *job) oneShot(ctx context.Context) error {
 	if err := pruner.MeasureGradients(ctx); err != nil {
 		return err
 	}
-	if j.Scope == "global" {
+	if j.Scope == "global" || j.Scope == "auto" && j.Score == mask.GWP && j.Pattern.M == 0 {
 		pruner.Rule.ShareOut(j.targets, j.Rate)
 	}
 	if j.Repair == "none" {
 		pruner.Cut()
-	} else if err := pruner.Refit(ctx, func(l *onnxio.Layer) bool {
-		return j.allowed(l) && (l.Final && oneshot.K("HEAD", 0) == 1 || !l.Final && oneshot.K("DW", 1) == 1)
-	}); err != nil {
+	} else if err := pruner.Refit(ctx); err != nil {
 		return err
 	}
 	return j.write(ctx, "sparse", path)

@@ -3,7 +3,6 @@
 package onnxio
 
 import (
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,11 +17,7 @@ import (
 // TestZoo checks each model of testdata/zoo.py against onnxruntime forwards, and
 // against PyTorch backwards.
 func TestZoo(t *testing.T) {
-	const dir = "../.cache/zoo"
-	if report, err := exec.CommandContext(t.Context(), testenv.Python(t), "testdata/zoo.py", dir).CombinedOutput(); err != nil {
-		t.Fatalf("exporting the zoo: %v\n%s", err, report)
-	}
-	for _, path := range must(filepath.Glob(filepath.Join(dir, "*.onnx"))) {
+	for _, path := range must(filepath.Glob(filepath.Join(testenv.Zoo(t), "*.onnx"))) {
 		name := strings.TrimSuffix(path, ".onnx")
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			want := map[string]graph.Tensor{}

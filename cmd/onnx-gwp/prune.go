@@ -50,7 +50,7 @@ func definePrune(f *flags) action {
 		o.Pattern, err = mask.ParsePattern(text)
 		return err
 	})
-	g.StringVar(&o.Scope, "scope", o.Scope, "`scope`: layer for one rate in every layer, global for rates by sensitivity")
+	g.StringVar(&o.Scope, "scope", o.Scope, "`scope`: layer for one rate in every layer, global for rates by sensitivity; auto is global in one shot")
 	g.StringArrayVar(&o.Include, "include", nil, "prune just the layers that match this `glob`; may be repeated")
 	g.StringArrayVar(&o.Exclude, "exclude", nil, "leave the layers that match this `glob` dense; may be repeated")
 	g.StringVar(&o.Repair, "repair", o.Repair, "`name`: refit or none, without --source")
@@ -64,7 +64,7 @@ func definePrune(f *flags) action {
 	method := training.String("method", o.Method.Name, "`name` of the way to adapt to --target: "+strings.Join(methods, ", "))
 	training.IntVar(&o.Steps, "steps", o.Steps, "steps in all three phases together")
 	training.IntVar(&o.Batch, "batch", o.Batch, "images from each domain in a step")
-	training.Float64Var(&o.LearningRate, "lr", o.LearningRate, "learning `rate` of the head; the rest gets a tenth")
+	training.Float64Var(&o.LearningRate, "lr", o.LearningRate, "learning `rate` of the head; the rest gets 0.3 of it")
 	training.StringVar(&o.Head, "head", o.Head, "`choice`: auto, keep or new")
 	training.StringVar(&o.Regrow, "regrow", o.Regrow, "`choice`: zero, or none to stay sparse to the end")
 	training.StringVar((*string)(&o.Augment), "augment", "", "`name`: photo, light or none (default photo, or light for small or grey images)")

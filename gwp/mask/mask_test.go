@@ -91,7 +91,7 @@ func TestShareOutSparesTheLayerThatMatters(t *testing.T) {
 		targets = append(targets, &Target{Layer: l, Squares: slices.Repeat([]float32{[]float32{1, 1e12}[i]}, 900)})
 	}
 	Rule{Score: GWP}.ShareOut(targets, 0.5)
-	if a, b := targets[0].Rate, targets[1].Rate; math.Abs(a+b-1) > 1e-9 || a < 0.7 || a > 0.9 {
+	if a, b := targets[0].Rate, targets[1].Rate; math.Abs(a+b-1) > 1e-9 || a < 0.6 || a > 0.7 {
 		t.Errorf("the rates are %g and %g", a, b)
 	}
 }

@@ -69,15 +69,28 @@ func cutOff(scores []float32, count int) (threshold float32, ties int) {
 }
 
 // ShareOut sets the targets' rates by one threshold on all their scores, so that
-// together they lose the given share. No layer loses more than two thirds of what
-// that rate would leave it, since the scores hold only for small changes.
+// together they lose the given share. Scores hold only for small changes, and the
+// harm grows faster than they say, so no layer's rate goes far above the whole's.
 func (r Rule) ShareOut(targets []*Target, rate float64) {
-	ceiling := rate + (1-rate)*2/3
+	const (
+		reach    = 0.3  // how much further a layer's rate may go towards 1
+		distrust = 0.25 // the power of a layer's mean GWP score that is divided out
+	)
 	candidates, total := make([][]float32, len(targets)), 0
 	for i, t := range targets {
 		scores := r.scores(t, t.Canonical(t.Weight.Data))
+		if r.Score == GWP {
+			mean := 1e-30
+			for _, score := range scores {
+				mean += float64(score) / float64(len(scores))
+			}
+			factor := float32(math.Pow(mean, -distrust))
+			for k := range scores {
+				scores[k] *= factor
+			}
+		}
 		// Partitioning leaves the lowest scores first.
-		count := int(math.Ceil(ceiling * float64(len(scores))))
+		count := int(math.Ceil((rate + reach*(1-rate)) * float64(len(scores))))
 		cutOff(scores, count)
 		candidates[i], total = scores[:count], total+len(scores)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
-var scoredExamples = int(K("SCORED", 64))
+const scoredExamples = 32
 
 // MeasureGradients fills in the targets' Squares, if the score needs them.
 func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
@@ -26,14 +26,12 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 		return err
 	}
 	loss, noises := probe(n)
-	weights, sums := make([]*graph.Node, len(p.Targets)), make([]*graph.Node, len(p.Targets))
-	for i, t := range p.Targets {
-		weights[i], sums[i] = t.Weight, graph.Variable("squares", graph.State, nil, t.Weight.Shape...)
-	}
+	sums := map[*graph.Node]*graph.Node{}
 	var updates []*graph.Node
-	for i, gradient := range autodiff.Gradients(loss, weights...) {
-		if gradient != nil {
-			updates = append(updates, graph.Assign(sums[i], graph.Add(sums[i], graph.Square(gradient))))
+	for i, gradient := range p.gradients(n, loss) {
+		weight := p.Targets[i].Weight
+		if sums[weight] = graph.Variable("squares", graph.State, nil, weight.Shape...); gradient != nil {
+			updates = append(updates, graph.Assign(sums[weight], graph.Add(sums[weight], graph.Square(gradient))))
 		}
 	}
 	program, err := p.Engine.Compile(updates...)
@@ -55,34 +53,51 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 		program.Run()
 		return nil
 	})
-	for i, t := range p.Targets {
-		if t.Squares = t.Canonical(sums[i].Data); slices.ContainsFunc(t.Squares, notFinite) {
+	for _, t := range p.Targets {
+		if t.Squares = t.Canonical(sums[t.Weight].Data); slices.ContainsFunc(t.Squares, notFinite) {
 			return fmt.Errorf("the gradients of %s are not finite on these inputs: check --preprocess", t.Name)
 		}
 	}
 	return err
 }
 
+// gradients are those of the targets' weights. Where a refitted bias will make up
+// for the mean of what a weight reads, they leave that mean out.
+func (p *Pruner) gradients(n *onnxio.Network, loss *graph.Node) []*graph.Node {
+	nodes, products := make([]*graph.Node, len(p.Targets)), make([]*graph.Node, len(p.Targets))
+	sites := p.refittable(n)
+	for i, t := range p.Targets {
+		nodes[i] = t.Weight
+		if k := slices.IndexFunc(sites, func(s site) bool { return s.target == t }); k >= 0 && t.Bias != nil {
+			nodes[i], products[i] = sites[k].Product, sites[k].Product
+		}
+	}
+	gradients := autodiff.Gradients(loss, nodes...)
+	for i, product := range products {
+		if product != nil && gradients[i] != nil {
+			x := product.Inputs[0]
+			centred := product.With(graph.StopGradient(graph.Sub(x, graph.Mean(x, graph.Identity(x.Rank()-1)...))), product.Inputs[1])
+			gradients[i] = autodiff.Gradients(graph.Mul(centred, graph.StopGradient(gradients[i])), p.Targets[i].Weight)[0]
+		}
+	}
+	return gradients
+}
+
 func notFinite(x float32) bool { return !(max(x, -x) <= math.MaxFloat32) }
 
 // probe is a loss that needs no labels: a random projection of the outputs, to
 // be fed with random signs. Its squared gradient estimates how far each weight
-// moves them, in KL divergence for a classifier and otherwise in relative error.
+// moves them. For a classifier that is a far steadier guide than a sampled label.
 func probe(n *onnxio.Network) (loss *graph.Node, noises []*graph.Node) {
+	outputs := slices.Clone(n.Outputs)
+	if logits := finetune.Logits(n); logits != nil {
+		outputs[0] = graph.Sub(logits, graph.Mean(logits, 1))
+	}
 	loss = graph.Scalar(0)
-	project := func(x, scale *graph.Node) {
-		noise := graph.Input("noise", x.Shape...)
-		terms := graph.Mul(x, graph.Mul(noise, graph.StopGradient(scale)))
-		loss, noises = graph.Add(loss, graph.Sum(graph.Reshape(terms, x.Size()), 0)), append(noises, noise)
-	}
-	if logits := finetune.Logits(n); logits != nil && len(n.Outputs) == 1 {
-		logits = graph.Scale(logits, float32(1/K("TEMP", 1)))
-		project(graph.LogSoftmax(logits, 1), graph.Sqrt(graph.Softmax(logits, 1)))
-		return loss, noises
-	}
-	for _, y := range n.Outputs {
+	for _, y := range outputs {
 		y = graph.Reshape(y, y.Size())
-		project(y, graph.Reciprocal(graph.Sqrt(graph.Shift(graph.Sum(graph.Square(y), 0), 1e-12))))
+		noise, norm := graph.Input("noise", y.Size()), graph.Sqrt(graph.Shift(graph.Sum(graph.Square(y), 0), 1e-12))
+		loss, noises = graph.Add(loss, graph.Div(graph.Sum(graph.Mul(y, noise), 0), graph.StopGradient(norm))), append(noises, noise)
 	}
 	return loss, noises
 }

@@ -22,7 +22,7 @@ func (p *Pruner) Invert(ctx context.Context, format dataset.Format) (err error) 
 		return err
 	}
 	logits := finetune.Logits(n)
-	if logits == nil || K("INV", 64) == 0 {
+	if logits == nil {
 		return nil
 	}
 	v := newInversion(n.Inputs[0], logits, format)
@@ -34,8 +34,7 @@ func (p *Pruner) Invert(ctx context.Context, format dataset.Format) (err error) 
 
 	batch, classes, random := logits.Shape[0], logits.Shape[1], p.random()
 	order := random.Perm(classes)
-	steps := int(K("STEPS", 8))
-	return progress.Each(ctx, "Shaping images", min(int(K("INV", 64)), p.Examples.Len())/batch, func(b int) error {
+	return progress.Each(ctx, "Shaping images", min(invertedExamples, p.Examples.Len())/batch, func(b int) error {
 		images, wanted := p.Examples.Slice(b*batch, (b+1)*batch)[0].Data, program.Input(v.wanted)
 		copy(program.Input(v.start), images)
 		clear(wanted)
@@ -45,7 +44,7 @@ func (p *Pruner) Invert(ctx context.Context, format dataset.Format) (err error) 
 		for _, state := range v.states {
 			clear(state.Data)
 		}
-		for step := 1; step <= steps; step++ {
+		for step := 1; step <= inversionSteps; step++ {
 			for _, positions := range v.positions {
 				// Shifting the image about keeps the change from being mere adversarial noise.
 				length := positions.Size()
@@ -54,7 +53,7 @@ func (p *Pruner) Invert(ctx context.Context, format dataset.Format) (err error) 
 					program.Input(positions)[i] = float32((i + length + shift) % length)
 				}
 			}
-			program.Input(v.rate)[0] = float32(K("ILR", 0.1) * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(gradientMemory, float64(step))))
+			program.Input(v.rate)[0] = float32(inversionRate * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(gradientMemory, float64(step))))
 			program.Run()
 		}
 		copy(images, program.Output(0))
@@ -62,10 +61,16 @@ func (p *Pruner) Invert(ctx context.Context, format dataset.Format) (err error) 
 	})
 }
 
-// Adam's two decay rates.
-const gradientMemory, squareMemory = 0.5, 0.9
+const (
+	// The other examples stay as they were drawn: they are variety that costs nothing.
+	invertedExamples = 64
+	inversionSteps   = 6
+	inversionRate    = 0.018 // as a share of the range of pixel levels
+	// Adam's two decay rates.
+	gradientMemory, squareMemory = 0.5, 0.9
+)
 
-// An inversion is one step of Adam on smooth changes to a batch of images.
+// An inversion is one step of Adam on a fine and a coarse change to a batch of images.
 type inversion struct {
 	start, wanted, rate *graph.Node    // inputs
 	positions           [2]*graph.Node // inputs: the rows and columns that the model is shown
@@ -92,21 +97,22 @@ func newInversion(input, logits *graph.Node, f dataset.Format) *inversion {
 	changed := func(changes []*graph.Node) *graph.Node {
 		x := planes
 		for _, change := range changes {
-			change = graph.MatMul(graph.T(enlarging(change.Shape[2], f.Height)), graph.MatMul(change, enlarging(change.Shape[3], f.Width)))
-			x = graph.Add(x, graph.Mul(change, graph.Scale(graph.Sub(highest, lowest), 0.225)))
+			if !change.Shape.Equal(x.Shape) {
+				change = graph.MatMul(graph.T(enlarging(change.Shape[2], f.Height)), graph.MatMul(change, enlarging(change.Shape[3], f.Width)))
+			}
+			x = graph.Add(x, graph.Mul(change, graph.Sub(highest, lowest)))
 		}
 		return graph.Min(graph.Max(x, lowest), highest)
 	}
 
-	var changes, stepped []*graph.Node
-	for _, coarseness := range []int{int(K("C1", 2)), int(K("C2", 4)), int(K("C3", 0))} {
-		if coarseness > 0 {
-			changes = append(changes, state(batch, f.Channels, 1+f.Height/coarseness, 1+f.Width/coarseness))
-		}
-	}
+	changes := []*graph.Node{state(planes.Shape...), state(batch, f.Channels, 1+f.Height/4, 1+f.Width/4)}
+	var stepped []*graph.Node
 	shown := asInput(graph.Gather(graph.Gather(changed(changes), v.positions[0], 2), v.positions[1], 3))
 	loss := adapt.CrossEntropy(graph.Substitute(graph.Freeze(logits), map[*graph.Node]*graph.Node{input: shown})[0], v.wanted)
 	for i, gradient := range autodiff.Gradients(loss, changes...) {
+		if gradient == nil { // The model rounds or compares its input.
+			gradient = graph.Scale(changes[i], 0)
+		}
 		average := func(x *graph.Node, memory float32) *graph.Node {
 			old := state(x.Shape...)
 			x = graph.Add(graph.Scale(old, memory), graph.Scale(x, 1-memory))

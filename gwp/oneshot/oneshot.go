@@ -61,53 +61,51 @@ func (p *Pruner) cut(t *mask.Target) {
 	}
 }
 
-// Refit prunes and repairs the targets. The other layers stay dense; those for
-// which adjust is true are refitted too, to make up for the layers before them.
-func (p *Pruner) Refit(ctx context.Context, adjust func(*onnxio.Layer) bool) error {
+// Refit prunes the targets, and refits the weights that they keep and their biases.
+func (p *Pruner) Refit(ctx context.Context) error {
 	n, err := p.lower()
 	if err != nil {
 		return err
 	}
-	s := newSweep(p.Engine, n, p.Examples)
-	var sites []onnxio.Site
-	for _, site := range n.Sites {
-		if canRefit(n, site) && (p.target(site.Layer) != nil || adjust(site.Layer) && !site.Layer.ReadsInput) {
-			sites = append(sites, site)
-		}
-	}
+	s, sites, random := newSweep(p.Engine, n, p.Examples), p.refittable(n), p.random()
 	for _, t := range p.Targets {
-		if !slices.ContainsFunc(sites, func(site onnxio.Site) bool { return site.Layer == t.Layer }) {
+		if !slices.ContainsFunc(sites, func(s site) bool { return s.target == t }) {
 			p.cut(t)
 		}
 	}
-	random := p.random()
 	return progress.Each(ctx, "Refitting", len(sites), func(i int) error {
-		problem, err := s.problem(ctx, sites[i], sites[i+1:], random)
+		problem, err := s.problem(ctx, sites[i:], random)
 		if err != nil {
 			return err
 		}
-		return problem.solve(p.Rule, p.target(sites[i].Layer))
+		// More examples can bear, and are given the time for, more stages.
+		return problem.solve(p.Rule, min(7, 2+max(1, p.Examples.Len()/96)), s.isActivated(sites[i].Output))
 	})
 }
 
-func (p *Pruner) target(l *onnxio.Layer) *mask.Target {
-	if i := slices.IndexFunc(p.Targets, func(t *mask.Target) bool { return t.Weight == l.Weight }); i >= 0 {
-		return p.Targets[i]
-	}
-	return nil
+// A site is where a target lies in the network.
+type site struct {
+	onnxio.Site
+	target *mask.Target
 }
 
-// canRefit excludes weights that have other uses, which a fit to this one would harm.
-func canRefit(n *onnxio.Network, site onnxio.Site) bool {
-	uses := 0
+// refittable leaves out weights that have other uses, which a fit to one would harm.
+func (p *Pruner) refittable(n *onnxio.Network) (sites []site) {
+	uses := map[*graph.Node]int{}
 	for _, node := range graph.Sorted(n.Outputs...) {
 		for _, x := range node.Inputs {
-			if !isMovement(node) && unmoved(x) == site.Layer.Weight {
-				uses++
+			if !isMovement(node) {
+				uses[unmoved(x)]++
 			}
 		}
 	}
-	return uses == 1 && unmoved(site.Product.Inputs[1]) == site.Layer.Weight
+	for _, s := range n.Sites {
+		i := slices.IndexFunc(p.Targets, func(t *mask.Target) bool { return t.Layer == s.Layer })
+		if i >= 0 && uses[s.Layer.Weight] == 1 && unmoved(s.Product.Inputs[1]) == s.Layer.Weight {
+			sites = append(sites, site{s, p.Targets[i]})
+		}
+	}
+	return sites
 }
 
 func isMovement(n *graph.Node) bool { return n.Op == graph.OpReshape || n.Op == graph.OpTranspose }

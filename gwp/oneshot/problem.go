@@ -1,7 +1,8 @@
 package oneshot
 
 import (
-	"github.com/onnx-gwp/onnx-gwp/onnxio"
+	"slices"
+
 	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
@@ -15,17 +16,17 @@ const (
 // A problem is the regression of a layer's wanted outputs y on its inputs x. Each
 // row is one position of one example, and the groups of a convolution are a batch.
 type problem struct {
-	onnxio.Site
+	site
 	engine      engine.Engine
 	rows, added int
 
 	x, y      *graph.Node // a block: [groups, rows, inputs or filters]
 	collector engine.Program
 	// Sums over rows. Where there are few rows, kept stands in for xx.
-	sumX, sumY, squares, yx, xx, kept *graph.Node
+	sumX, sumY, squaresX, squaresY, yx, xx, kept *graph.Node
 }
 
-func newProblem(e engine.Engine, site onnxio.Site, rows int) (*problem, error) {
+func newProblem(e engine.Engine, site site, rows int) (*problem, error) {
 	groups, inputs, filters := site.Layer.Groups, site.Layer.Channels*site.Layer.Taps, site.Layer.Filters/site.Layer.Groups
 	few := 2*rows <= inputs
 	blocks := 1
@@ -33,19 +34,20 @@ func newProblem(e engine.Engine, site onnxio.Site, rows int) (*problem, error) {
 		blocks += rows * groups * inputs / blockFloats
 	}
 	block := (rows + blocks - 1) / blocks
-	p := &problem{Site: site, engine: e, rows: rows, x: graph.Input("x", groups, block, inputs), y: graph.Input("y", groups, block, filters)}
+	p := &problem{site: site, engine: e, rows: rows, x: graph.Input("x", groups, block, inputs), y: graph.Input("y", groups, block, filters)}
 	var updates []*graph.Node
 	total := func(term *graph.Node) *graph.Node {
 		sum := graph.Variable("sum", graph.State, nil, term.Shape...)
 		updates = append(updates, graph.Assign(sum, graph.Add(sum, term)))
 		return sum
 	}
-	p.sumX, p.sumY, p.squares = total(graph.Sum(p.x, 1)), total(graph.Sum(p.y, 1)), total(graph.Sum(graph.Square(p.x), 1))
+	p.sumX, p.sumY, p.squaresX = total(graph.Sum(p.x, 1)), total(graph.Sum(p.y, 1)), total(graph.Sum(graph.Square(p.x), 1))
+	p.squaresY = total(graph.Sum(graph.Square(p.y), 1))
 	p.yx = total(graph.MatMul(graph.T(p.y), p.x))
 	if few {
 		p.kept = total(p.x)
 	} else {
-		p.xx = total(graph.MatMul(graph.T(p.x), p.x))
+		p.xx = symmetricProduct(p.x, total)
 	}
 	var err error
 	p.collector, err = e.Compile(updates...)
@@ -102,4 +104,20 @@ func (p *problem) pixel(row, tap int) (pixel int, ok bool) {
 		pixel = pixel*in[1+axis] + position
 	}
 	return pixel, true
+}
+
+// symmetricProduct totals xᵀx, but only the strips from the diagonal on. It
+// returns the graph that makes the whole matrix from those totals.
+func symmetricProduct(x *graph.Node, total func(*graph.Node) *graph.Node) *graph.Node {
+	const strip = 512
+	groups, side, upper := x.Shape[0], x.Shape[2], graph.Scalar(0)
+	for from := 0; from < side; from += strip {
+		width := min(strip, side-from)
+		sum := total(graph.MatMul(graph.T(graph.Range(x, 2, from, from+width)), graph.Range(x, 2, from, side)))
+		// Mirroring counts the block on the diagonal twice.
+		shares := slices.Concat(slices.Repeat([]float32{0.5}, width), slices.Repeat([]float32{1}, side-from-width))
+		sum = graph.Mul(sum, graph.Constant(shares, side-from))
+		upper = graph.Add(upper, graph.Embed(sum, []int{0, from, from}, []int{1, 1, 1}, graph.Shape{groups, side, side}))
+	}
+	return graph.Add(upper, graph.T(upper))
 }

@@ -2,20 +2,26 @@ package oneshot
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
-// solve fits the layer's weights and bias, pruning the target, if there is one, in
-// stages. After each, the weights that are left take over from those that went,
-// which changes the ones that are best pruned next.
-func (p *problem) solve(rule mask.Rule, target *mask.Target) (err error) {
+// solve prunes the layer in stages and fits what is left. After each stage the
+// kept weights take over from those that went, which changes the ones that are
+// best pruned next. Other scores than GWP are not ours to refine, and get one stage.
+func (p *problem) solve(rule mask.Rule, stages int, activated bool) (err error) {
 	defer graph.Catch(&err)
-	layer := p.Layer
-	s := p.newSolver()
+	if p.xx != nil {
+		whole, err := engine.Evaluate(p.engine, nil, p.xx)
+		if err != nil {
+			return err
+		}
+		p.xx = graph.Constant(whole[0], p.xx.Shape...)
+	}
+	s := p.newSolver(activated)
 	restart, err := p.engine.Compile(s.restart...)
 	if err != nil {
 		return err
@@ -27,47 +33,40 @@ func (p *problem) solve(rule mask.Rule, target *mask.Target) (err error) {
 	}
 	defer iterate.Close()
 
-	stages := 1
-	if target != nil && rule.Score == mask.GWP {
-		stages = int(K("STAGES", 1))
+	rounds := append(slices.Repeat([]int{2}, stages-1), stages)
+	if rule.Score != mask.GWP {
+		rounds = []int{3 * stages}
 	}
-	for stage := 1; stage <= stages; stage++ {
-		if target != nil {
-			copy(s.mask.Data, rule.Mask(target, s.weights.Data, 1-math.Pow(1-float64(stage)/float64(stages), K("POW", 2))))
-		}
+	for stage, count := range rounds {
+		left := 1 - float64(stage+1)/float64(len(rounds))
+		copy(s.mask.Data, rule.Mask(p.target, s.weights.Data, 1-left*left))
 		restart.Run()
-		rounds := int(K("MID", 3))
-		if stage == stages {
-			rounds = int(K("LAST", 12))
-		}
-		for range rounds {
+		for range count {
 			iterate.Run()
 		}
 	}
-	bias := iterate.Output(0)
-	if slices.ContainsFunc(s.weights.Data, notFinite) || slices.ContainsFunc(bias, notFinite) {
-		return fmt.Errorf("the inputs of %s are not finite on these examples: check --preprocess", layer.Name)
+	fitted, err := engine.Evaluate(p.engine, nil, s.result...)
+	if err != nil {
+		return err
 	}
-	for i, keep := range s.mask.Data {
-		if keep == 0 {
-			s.weights.Data[i] = 0 // and not -0, which compresses worse
-		}
+	if slices.ContainsFunc(fitted[0], notFinite) || slices.ContainsFunc(fitted[1], notFinite) {
+		return fmt.Errorf("the inputs of %s are not finite on these examples: check --preprocess", p.Layer.Name)
 	}
-	copy(layer.Weight.Data, layer.Stored(s.weights.Data))
-	if layer.Bias != nil {
-		copy(layer.Bias.Data, bias)
+	copy(p.Layer.Weight.Data, p.Layer.Stored(fitted[0]))
+	if p.Layer.Bias != nil {
+		copy(p.Layer.Bias.Data, fitted[1])
 	}
 	return nil
 }
 
 // A solver runs preconditioned conjugate gradients on all filters at once, each
-// within its mask. The first output of iterate is the bias that goes with the weights.
+// within its mask. Its result is the weights and the bias.
 type solver struct {
-	weights, mask    *graph.Node
-	restart, iterate []*graph.Node
+	weights, mask            *graph.Node
+	restart, iterate, result []*graph.Node
 }
 
-func (p *problem) newSolver() *solver {
+func (p *problem) newSolver(activated bool) *solver {
 	shape, perRow := p.yx.Shape, 1/float32(p.rows)
 	state := func(data []float32, shape ...int) *graph.Node { return graph.Variable("", graph.State, data, shape...) }
 	dense := graph.Constant(p.Layer.Canonical(p.Layer.Weight.Data), shape...)
@@ -78,18 +77,18 @@ func (p *problem) newSolver() *solver {
 	// A bias takes care of the means, and leaves the covariances to the weights.
 	meanX, meanY := graph.Scale(sums(p.sumX), perRow), graph.T(graph.Scale(sums(p.sumY), perRow))
 	if p.Layer.Bias == nil {
-		meanX = graph.Scale(meanX, 0)
+		meanX, meanY = graph.Scale(meanX, 0), graph.Scale(meanY, 0)
 	}
-	squares := graph.Scale(sums(p.squares), perRow)
+	squares := graph.Scale(sums(p.squaresX), perRow)
 	variance := graph.Relu(graph.Sub(squares, graph.Square(meanX)))
-	// Damping keeps the dense weights wherever the examples say little. Its floor is above float32's noise.
-	damp := float32(K("DAMP", 0.1) + K("DAMPN", 0)*float64(shape[2])/float64(p.rows))
-	own := float32(K("OWN", 0))
-	damping := graph.Add(graph.Scale(graph.Add(graph.Scale(graph.Mean(variance, 2), 1-own), graph.Scale(variance, own)), damp), graph.Shift(graph.Scale(squares, 1e-4), 1e-20))
+	// Damping keeps the dense weights wherever the examples say little, so fewer
+	// rows need more of it. Its floor is above float32's noise.
+	damping := graph.Scale(graph.Mean(variance, 2), 0.02+0.2*float32(shape[2])*perRow)
+	damping = graph.Add(damping, graph.Shift(graph.Scale(squares, 1e-4), 1e-20))
 	covariance := func(w *graph.Node) *graph.Node {
 		var product *graph.Node
 		if p.xx != nil {
-			product = graph.MatMul(w, sums(p.xx))
+			product = graph.MatMul(w, p.xx)
 		} else {
 			product = graph.MatMul(graph.MatMul(w, graph.T(sums(p.kept))), sums(p.kept))
 		}
@@ -111,8 +110,19 @@ func (p *problem) newSolver() *solver {
 	z = graph.Mul(r, conditioner)
 	next := dot(r, z)
 	s.iterate = []*graph.Node{
-		graph.Sub(meanY, dot(w, meanX)), graph.Assign(s.weights, w), graph.Assign(residual, r),
+		graph.Assign(s.weights, w), graph.Assign(residual, r),
 		graph.Assign(direction, graph.Add(z, graph.Mul(ratio(next, size), direction))), graph.Assign(size, next),
 	}
+
+	w = s.weights
+	if activated {
+		// Least squares shrinks the outputs towards their mean, where an activation
+		// passes less of them. This restores their variance, within reason.
+		fitted := dot(w, graph.Sub(graph.Sub(wanted, residual), graph.Mul(damping, w)))
+		original := graph.Sub(graph.T(graph.Scale(sums(p.squaresY), perRow)), graph.Square(meanY))
+		w = graph.Mul(w, graph.Sqrt(graph.Min(graph.Max(ratio(original, fitted), graph.Scalar(1)), graph.Scalar(4))))
+	}
+	w = graph.Select(s.mask, w, graph.Scalar(0)) // and not -0, which compresses worse
+	s.result = []*graph.Node{w, graph.Sub(meanY, dot(w, meanX))}
 	return s
 }

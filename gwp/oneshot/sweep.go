@@ -61,7 +61,7 @@ func (s *sweep) admit(batches int) {
 }
 
 // affordable is the number of batches whose values fit in memory at every one of the sites.
-func (s *sweep) affordable(sites []onnxio.Site) int {
+func (s *sweep) affordable(sites []site) int {
 	most := 1
 	for _, site := range sites {
 		most = max(most, site.Product.Inputs[0].Size()+site.Product.Size())
@@ -70,18 +70,20 @@ func (s *sweep) affordable(sites []onnxio.Site) int {
 	return max(1, heldFloats/(3*most))
 }
 
-// problem collects the least-squares problem of a site, all earlier ones being done.
-func (s *sweep) problem(ctx context.Context, site onnxio.Site, later []onnxio.Site, random *rand.Rand) (*problem, error) {
-	layer, batch := site.Layer, s.network.Inputs[0].Shape[0]
+// problem collects the least-squares problem of the first of the sites that are left.
+func (s *sweep) problem(ctx context.Context, sites []site, random *rand.Rand) (*problem, error) {
+	site, batch := sites[0], s.network.Inputs[0].Shape[0]
+	layer := site.Layer
 	rowsPerBatch, unknowns := site.Product.Size()/layer.Filters, layer.Channels*layer.Taps
-	rows := max(int(K("MINROWS", 8192)), int(K("ROWS", 16))*unknowns)
+	// Rows cost time, so their number follows that of the examples: about five for each unknown with 128.
+	rows := max(64, unknowns/24) * max(128, s.examples.Len())
 	if unknowns > maxGramSide {
-		rows = maxGramSide * maxGramSide / unknowns
+		rows = min(unknowns/2, maxGramSide*maxGramSide/unknowns)
 	}
-	wanted := max(int(K("MINEX", 64))/batch, (rows+rowsPerBatch-1)/rowsPerBatch)
-	s.admit(min(wanted, s.examples.Len()/batch, s.affordable(append([]onnxio.Site{site}, later...))))
+	wanted := max(max(64, s.examples.Len()/2)/batch, (rows+rowsPerBatch-1)/rowsPerBatch)
+	s.admit(min(wanted, s.examples.Len()/batch, s.affordable(sites)))
 
-	input, skip := site.Product.Inputs[0], s.skip(site, later)
+	input, skip := site.Product.Inputs[0], s.skip(site, sites[1:])
 	rowsEach := min(rowsPerBatch, max(1, rows/s.admitted))
 	p, err := newProblem(s.engine, site, rowsEach*s.admitted)
 	if err != nil {
@@ -114,20 +116,35 @@ func (s *sweep) problem(ctx context.Context, site onnxio.Site, later []onnxio.Si
 
 // skip returns the value that a site's output is added to, if that is final by
 // now. The site can then make up for the error in it as well.
-func (s *sweep) skip(site onnxio.Site, later []onnxio.Site) []*graph.Node {
-	output := site.Output
+func (s *sweep) skip(current site, later []site) []*graph.Node {
+	output := current.Output
 	for len(s.readers[output]) == 1 && s.readers[output][0].Op == graph.OpReshape {
 		output = s.readers[output][0]
 	}
-	if K("SKIP", 1) == 0 || len(s.readers[output]) != 1 || s.readers[output][0].Op != graph.OpAdd {
+	if len(s.readers[output]) != 1 || s.readers[output][0].Op != graph.OpAdd {
 		return nil
 	}
 	sum := s.readers[output][0]
 	other := sum.Inputs[1-slices.Index(sum.Inputs, output)]
 	before := graph.Sorted(other)
 	if other.Size() != output.Size() || sum.Size() != output.Size() || !s.varies[other] ||
-		slices.ContainsFunc(later, func(l onnxio.Site) bool { return slices.Contains(before, l.Product) }) {
+		slices.ContainsFunc(later, func(l site) bool { return slices.Contains(before, l.Product) }) {
 		return nil
 	}
 	return []*graph.Node{other}
+}
+
+// isActivated reports whether a value, perhaps scaled and shifted, goes into an activation function.
+func (s *sweep) isActivated(x *graph.Node) bool {
+	return slices.ContainsFunc(s.readers[x], func(r *graph.Node) bool {
+		switch r.Op {
+		case graph.OpMax, graph.OpSelect, graph.OpSigmoid, graph.OpErf, graph.OpTanh:
+			return true
+		case graph.OpReshape, graph.OpTranspose, graph.OpBatchNorm, graph.OpAdd, graph.OpMul, graph.OpDiv:
+			return !slices.ContainsFunc(r.Inputs[:min(2, len(r.Inputs))], func(other *graph.Node) bool {
+				return other != x && s.varies[other] && r.Op != graph.OpBatchNorm
+			}) && s.isActivated(r)
+		}
+		return false
+	})
 }

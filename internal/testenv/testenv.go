@@ -66,6 +66,16 @@ func Exported(t testing.TB, name string, flags ...string) string {
 	return strings.TrimSpace(string(path))
 }
 
+// Zoo returns the folder that onnxio/testdata/zoo.py fills. Each export runs once, and is kept.
+func Zoo(t testing.TB) string {
+	t.Helper()
+	script, dir := filepath.Join(root(), "onnxio", "testdata", "zoo.py"), filepath.Join(root(), ".cache", "zoo")
+	if report, err := exec.CommandContext(t.Context(), Python(t), script, dir).CombinedOutput(); err != nil {
+		t.Fatalf("exporting the zoo: %v\n%s", err, report)
+	}
+	return dir
+}
+
 func variable(t testing.TB, name, advice string) string {
 	t.Helper()
 	value := os.Getenv(name)
