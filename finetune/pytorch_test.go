@@ -6,6 +6,7 @@ import (
 	"math"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -51,7 +52,9 @@ func TestResNetGradientsAgreeWithPyTorch(t *testing.T) {
 	worst := 0.0
 	for v, old := range before {
 		difference, norm := 0.0, 0.0
-		for i, want := range read(v.Name) {
+		// The exporter shared some equal biases, whose copies are named after their readers.
+		name := regexp.MustCompile(`^.*BatchNormalization\.`).ReplaceAllString(v.Name, "")
+		for i, want := range read(name) {
 			difference, norm = math.Hypot(difference, float64(old[i]-v.Data[i]-want)), math.Hypot(norm, float64(want))
 		}
 		if worst = max(worst, difference/norm); !(difference < 1e-2*norm) {
