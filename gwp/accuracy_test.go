@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -151,7 +152,7 @@ func TestEveryFamilyPrunesAndTrains(t *testing.T) {
 			o := adapting(t, 4)
 			o.Model, o.Batch, o.Eval, o.Head, o.Files = path, 4, "", "keep", fewDigits()
 			result, err := gwp.Prune(t.Context(), o)
-			if classifies := !strings.Contains("unet yolo conv1d bert", filepath.Base(name)); !classifies {
+			if classifies := !slices.Contains([]string{"unet", "yolo", "conv1d", "bert"}, filepath.Base(name)); !classifies {
 				if err == nil {
 					t.Error("it trained on labelled images, though it does not classify images")
 				}

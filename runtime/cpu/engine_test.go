@@ -21,7 +21,10 @@ import (
 func check(t *testing.T, outputs ...*graph.Node) {
 	t.Helper()
 	want := reference.Values{}
-	for _, set := range kernels.Available() {
+	// The blocking for AVX-512's tiles is tested on any processor.
+	wide := *kernels.Plain
+	wide.Name, wide.Lanes, wide.TileColumns = "wide go", 16, 64
+	for _, set := range append(kernels.Available(), &wide) {
 		single, err := engine.Evaluate(&cpu.Engine{Threads: 1, Kernels: set}, nil, outputs...)
 		if err != nil {
 			t.Fatal(err)
@@ -61,6 +64,25 @@ func TestCasesAgreeWithTheReference(t *testing.T) {
 			variables, output, loss := c.Instance()
 			check(t, append(autodiff.Gradients(loss, variables...), output)...)
 		})
+	}
+}
+
+func TestWinogradsError(t *testing.T) {
+	window := graph.Window{Kernel: [2]int{3, 3}, Stride: [2]int{1, 1}, Dilation: [2]int{1, 1}, Before: [2]int{1, 1}, After: [2]int{1, 1}}
+	variables, output, loss := enginetest.Case{
+		Shapes: []graph.Shape{{2, 16, 16, 128}, {64, 128, 3, 3}},
+		Build:  func(x []*graph.Node) *graph.Node { return graph.Conv(x[0], x[1], window) },
+	}.Instance()
+	outputs := append([]*graph.Node{output}, autodiff.Gradients(loss, variables...)...)
+	got, err := engine.Evaluate(cpu.New(0), nil, outputs...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, name := range []string{"forward", "input gradient", "weight gradient"} {
+		e := relativeError(got[i], reference.Values{}.Of(outputs[i]))
+		if t.Logf("%s: %.1e", name, e); !(e < 5e-6) {
+			t.Fail()
+		}
 	}
 }
 

@@ -145,10 +145,12 @@ func (r *routine) runTile(w *worker, slot int, rows, columns span) {
 		}
 		var dst kernels.Matrix
 		height, width := rows.len(), columns.len()
-		if reduces := in.node.Op.IsReduction(); reduces && !in.dst.perRow {
+		reduces := in.node.Op.IsReduction()
+		if reduces && !in.dst.perRow {
 			r.FoldColumns(in.fold, height, width, in.dst.buffer.data[slot*r.columns()+columns.from:], operands[0], operands[len(operands)-1])
 			continue
-		} else if r.locate(&dst, w, &in.dst, rows.from, columns); reduces {
+		}
+		if r.locate(&dst, w, &in.dst, rows.from, columns); reduces {
 			r.FoldRows(in.fold, height, width, dst.Data, operands[0], operands[len(operands)-1])
 			continue
 		}

@@ -151,7 +151,7 @@ func (g geometry) isPointwise() bool {
 	return g.Taps() == 1 && g.groups == 1 && g.Stride == [2]int{1, 1} && g.Before == [2]int{} && g.in == g.out
 }
 
-func (g geometry) isDepthwise() bool { return g.groups == g.channels && g.groups == g.filters }
+func (g geometry) isDepthwise() bool { return g.channels == g.groups && g.filters == g.groups }
 
 // suitsWinograd compares the two ways in multiply-adds per pair of channels.
 func (g geometry) suitsWinograd() bool {

@@ -26,7 +26,10 @@ func (s span) share(part, whole span) span {
 // pieces yields s in pieces of at most the given length.
 func (s span) pieces(length int) func(yield func(span) bool) {
 	return func(yield func(span) bool) {
-		for from := s.from; from < s.to && yield(span{from, min(from+length, s.to)}); from += length {
+		for from := s.from; from < s.to; from += length {
+			if !yield(span{from, min(from+length, s.to)}) {
+				return
+			}
 		}
 	}
 }
@@ -35,7 +38,10 @@ func (s span) pieces(length int) func(yield func(span) bool) {
 // each line that s touches, and the part of that line.
 func (s span) lines(length int) func(yield func(int, span) bool) {
 	return func(yield func(int, span) bool) {
-		for line := s.from / length; line*length < s.to && yield(line, s.shifted(-line*length).within(span{0, length})); line++ {
+		for line := s.from / length; line*length < s.to; line++ {
+			if !yield(line, s.shifted(-line*length).within(span{0, length})) {
+				return
+			}
 		}
 	}
 }

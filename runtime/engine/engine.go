@@ -31,10 +31,11 @@ type Program interface {
 // A Timing describes one stage of a run. Stages follow each other, and the tasks
 // of one stage run in parallel.
 type Timing struct {
-	Kind, Detail string
-	Tasks        int
-	MultiplyAdds int
-	Took         time.Duration
+	Kind         string        `json:"kind"`
+	Detail       string        `json:"detail"`
+	Tasks        int           `json:"tasks"`
+	MultiplyAdds int           `json:"multiply_adds"`
+	Took         time.Duration `json:"nanoseconds"`
 }
 
 // Evaluate computes the outputs once.

@@ -7,7 +7,7 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
-// Catch, when deferred, turns a builder's panic into an error.
+// Catch turns a builder's panic into an error. It must be deferred.
 func Catch(err *error) {
 	switch cause := recover().(type) {
 	case nil:

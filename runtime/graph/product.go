@@ -1,12 +1,14 @@
 package graph
 
+import "slices"
+
 // MatMul multiplies the matrices in the last two axes of a and b. Earlier axes broadcast.
 func MatMul(a, b *Node) *Node {
 	require(a.Rank() >= 2 && b.Rank() >= 2 && a.Shape[a.Rank()-1] == b.Shape[b.Rank()-2],
 		"cannot multiply matrices of shapes %v and %v", a.Shape, b.Shape)
 	rows, depth, columns := a.Shape[a.Rank()-2], a.Shape[a.Rank()-1], b.Shape[b.Rank()-1]
 	batch := Common(a.Shape[:a.Rank()-2], b.Shape[:b.Rank()-2])
-	shape := append(batch, rows, columns)
+	shape := slices.Concat(batch, Shape{rows, columns})
 	if len(batch) > 0 && b.Shape[:b.Rank()-2].Size() == 1 {
 		// One tall product is faster than many, and so is its weight gradient.
 		return Reshape(MatMul(Reshape(a, batch.Size()*rows, depth), Reshape(b, depth, columns)), shape...)
