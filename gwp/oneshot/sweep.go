@@ -140,10 +140,11 @@ func (s *sweep) isActivated(x *graph.Node) bool {
 		switch r.Op {
 		case graph.OpMax, graph.OpSelect, graph.OpSigmoid, graph.OpErf, graph.OpTanh:
 			return true
-		case graph.OpReshape, graph.OpTranspose, graph.OpBatchNorm, graph.OpAdd, graph.OpMul, graph.OpDiv:
-			return !slices.ContainsFunc(r.Inputs[:min(2, len(r.Inputs))], func(other *graph.Node) bool {
-				return other != x && s.varies[other] && r.Op != graph.OpBatchNorm
-			}) && s.isActivated(r)
+		case graph.OpReshape, graph.OpTranspose, graph.OpBatchNorm:
+			return s.isActivated(r)
+		case graph.OpAdd, graph.OpMul, graph.OpDiv:
+			other := r.Inputs[1-slices.Index(r.Inputs, x)]
+			return !s.varies[other] && s.isActivated(r)
 		}
 		return false
 	})
