@@ -34,7 +34,7 @@ func imageNetAnswers(t *testing.T, path string, images *dataset.Set) (answers []
 	return answers
 }
 
-// The floors are two points under the figures in docs/results.md, since rounding differs between processors.
+// The floors lie some way under the figures in docs/results.md, since rounding differs between processors.
 func TestOneShotKeepsTheAnswers(t *testing.T) {
 	images := must(dataset.Open(testenv.SharedData(t, "imagenet-val")))
 	classes := finetune.Matching(must(images.MapTo(must(dataset.ReadClasses(testenv.SharedData(t, "imagenet-classes.txt"))))))
