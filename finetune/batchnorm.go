@@ -23,10 +23,9 @@ func (n *network) foldedSites() (sites []onnxio.Site) {
 	nodes := graph.Sorted(n.logits)
 	readers := graph.Readers(nodes)
 	isNorm := func(x *graph.Node) bool { return x.Op == graph.OpBatchNorm || x.Op == graph.OpNormalise }
-	moves := func(x *graph.Node) bool { return x.Op == graph.OpReshape || x.Op == graph.OpTranspose }
 	var feedsNorm func(x *graph.Node) bool
 	feedsNorm = func(x *graph.Node) bool {
-		return slices.ContainsFunc(readers[x], func(r *graph.Node) bool { return isNorm(r) || moves(r) && feedsNorm(r) })
+		return slices.ContainsFunc(readers[x], func(r *graph.Node) bool { return isNorm(r) || r.Op.IsRearrangement() && feedsNorm(r) })
 	}
 	for _, site := range n.Sites {
 		weight, conv := site.Layer.Weight, site.Product

@@ -2,6 +2,7 @@ package gwp
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -44,6 +45,10 @@ func (j *job) examBatchSize() int {
 		return max(1, dims[0])
 	}
 	return 1
+}
+
+func (j *job) examineOnEval(ctx context.Context) error {
+	return j.examineOnLabels(ctx, j.eval, fmt.Sprintf("%d images of %v", j.eval.Len(), j.eval))
 }
 
 func (j *job) examineOnLabels(ctx context.Context, set *dataset.Set, about string) error {

@@ -2,7 +2,6 @@ package gwp
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
 	"github.com/onnx-gwp/onnx-gwp/gwp/oneshot"
@@ -12,7 +11,7 @@ import (
 func (j *job) oneShot(ctx context.Context) error {
 	pruner := &oneshot.Pruner{Model: j.model, Engine: j.Engine, Rule: j.rule(), Targets: j.targets}
 	if j.eval != nil {
-		if err := j.examineOnLabels(ctx, j.eval, fmt.Sprintf("%d images of %v", j.eval.Len(), j.eval)); err != nil {
+		if err := j.examineOnEval(ctx); err != nil {
 			return err
 		}
 	}

@@ -22,7 +22,7 @@ func (j *job) train(ctx context.Context) error {
 		return err
 	}
 	if j.eval != nil {
-		err = j.examineOnLabels(ctx, j.eval, fmt.Sprintf("%d images of %v", j.eval.Len(), j.eval))
+		err = j.examineOnEval(ctx)
 	} else {
 		sample := j.source.Sample(512, j.Seed)
 		err = j.examineOnLabels(ctx, sample, fmt.Sprintf("%d of the training images; give --eval for a fair test", sample.Len()))

@@ -94,7 +94,7 @@ func (p *Pruner) refittable(n *onnxio.Network) (sites []site) {
 	uses := map[*graph.Node]int{}
 	for _, node := range graph.Sorted(n.Outputs...) {
 		for _, x := range node.Inputs {
-			if !isMovement(node) {
+			if !node.Op.IsRearrangement() {
 				uses[unmoved(x)]++
 			}
 		}
@@ -108,10 +108,8 @@ func (p *Pruner) refittable(n *onnxio.Network) (sites []site) {
 	return sites
 }
 
-func isMovement(n *graph.Node) bool { return n.Op == graph.OpReshape || n.Op == graph.OpTranspose }
-
 func unmoved(n *graph.Node) *graph.Node {
-	for isMovement(n) {
+	for n.Op.IsRearrangement() {
 		n = n.Inputs[0]
 	}
 	return n

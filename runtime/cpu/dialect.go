@@ -90,10 +90,7 @@ func foldConstants(e engine.Engine, outputs []*graph.Node) ([]*graph.Node, error
 	folded := map[*graph.Node]*graph.Node{}
 	var needed []*graph.Node
 	need := func(n *graph.Node) {
-		for n.Op.IsView() {
-			n = n.Inputs[0]
-		}
-		if fixed[n] && n.Op != graph.OpConstant && folded[n] == nil {
+		if n = n.Source(); fixed[n] && n.Op != graph.OpConstant && folded[n] == nil {
 			needed, folded[n] = append(needed, n), n
 		}
 	}

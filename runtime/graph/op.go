@@ -71,6 +71,9 @@ func (op Op) IsLeaf() bool { return op <= OpVariable }
 // IsView reports whether the operation's elements are those of its first input.
 func (op Op) IsView() bool { return op >= OpReshape && op <= OpLogSoftmax }
 
+// IsRearrangement reports whether the operation only reshapes or transposes its input.
+func (op Op) IsRearrangement() bool { return op == OpReshape || op == OpTranspose }
+
 // IsElementwise reports whether each element of the result depends on just the
 // matching element of each input.
 func (op Op) IsElementwise() bool { return op >= OpBroadcast && op <= OpCos }
