@@ -37,7 +37,9 @@ func (t *Trainer) calibrate(ctx context.Context, n *network) (headShare float64,
 		if err := t.Feed.Next(program.Input(t.pixels), make([]int, t.Batch)); err != nil {
 			return err
 		}
-		program.Run()
+		if err := program.Run(); err != nil {
+			return err
+		}
 		for i := range means {
 			for j, value := range program.Output(i) {
 				means[i][j] += value / float32(batches)

@@ -119,7 +119,9 @@ func (c *Classifier) compute(ctx context.Context, stage string, images *dataset.
 			return nil, err
 		}
 		copy(program.Input(n.Inputs[0]), b.Pixels)
-		program.Run()
+		if err := program.Run(); err != nil {
+			return nil, err
+		}
 		rows = append(rows, program.Output(0)[:b.Count*value.Size()/batch]...)
 	}
 	return rows, progress.Advance(ctx, stage, images.Len(), images.Len())

@@ -1,6 +1,7 @@
 package finetune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -109,11 +110,12 @@ func logisticRegression(e engine.Engine, features *graph.Node, labels []int, cla
 	}
 	defer program.Close()
 
+	var failure error
 	lossAt := func(x []float64) float64 {
 		for i, value := range x {
 			unknowns.Data[i] = float32(value)
 		}
-		program.Run()
+		failure = cmp.Or(failure, engine.Repeat(program, 1))
 		return float64(program.Output(0)[0])
 	}
 	// The search ends when float32 can show no more progress, which it reports as an error.
@@ -126,8 +128,8 @@ func logisticRegression(e engine.Engine, features *graph.Node, labels []int, cla
 	if best == nil {
 		return nil, nil, err
 	}
-	if math.IsNaN(lossAt(best.X)) {
-		return nil, nil, errors.New("the model's features are not finite: check --preprocess")
+	if math.IsNaN(lossAt(best.X)) || failure != nil {
+		return nil, nil, cmp.Or(failure, errors.New("the model's features are not finite: check --preprocess"))
 	}
 	w = graph.Div(w, spread)
 	values, err := engine.Evaluate(e, nil, w, graph.Sub(b, graph.MatMul(mean, graph.T(w))))

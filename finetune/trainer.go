@@ -1,6 +1,7 @@
 package finetune
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -121,10 +122,12 @@ func (t *Trainer) Run(ctx context.Context, phase Phase) error {
 		return err
 	}
 	defer s.Close()
-	return progress.Each(ctx, phase.Name, phase.Until-first, func(int) error { return s.Step() })
+	err = progress.Each(ctx, phase.Name, phase.Until-first, func(int) error { return s.Step() })
+	return cmp.Or(err, s.Sync())
 }
 
-// A Stepper is a phase that is compiled. The caller must close it.
+// A Stepper is a phase that is compiled. The variables are current only after its
+// Sync. The caller must close it.
 type Stepper struct {
 	engine.Program
 	trainer  *Trainer
@@ -166,7 +169,9 @@ func (s *Stepper) Step() error {
 	if step >= s.phase.Until-s.phase.SquaredSteps {
 		s.Input(s.counting)[0] = 1
 	}
-	s.Run()
+	if err := s.Run(); err != nil {
+		return err
+	}
 	loss := s.Output(0)[0]
 	if math.IsNaN(float64(loss)) || math.IsInf(float64(loss), 0) {
 		return fmt.Errorf("training diverged at step %d: the loss is %v; lower --lr, or check --preprocess", step+1, loss)

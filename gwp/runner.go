@@ -35,7 +35,9 @@ func (r *nativeRunner) run(batch dataset.Tensors) (outputs [][]float32, _ error)
 	for i, x := range batch {
 		copy(r.Input(r.network.Inputs[i]), x.Data)
 	}
-	r.Run()
+	if err := r.Run(); err != nil {
+		return nil, err
+	}
 	for i := range r.network.Outputs {
 		outputs = append(outputs, slices.Clone(r.Output(i)))
 	}

@@ -75,7 +75,9 @@ func (c *cursor) advance(ctx context.Context, wanted ...*graph.Node) error {
 				}
 			}
 		}
-		program.Run()
+		if err := program.Run(); err != nil {
+			return err
+		}
 		for i, n := range fresh {
 			values[n] = append(spare[n.Size()][:0], program.Output(i)...)
 			delete(spare, n.Size())

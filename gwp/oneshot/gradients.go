@@ -1,6 +1,7 @@
 package oneshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -50,15 +51,17 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 				data[i] = float32(2*random.IntN(2) - 1)
 			}
 		}
-		program.Run()
-		return nil
+		return program.Run()
 	})
+	if err = cmp.Or(err, program.Sync()); err != nil {
+		return err
+	}
 	for _, t := range p.Targets {
 		if t.Squares = t.Canonical(sums[t.Weight].Data); slices.ContainsFunc(t.Squares, notFinite) {
 			return fmt.Errorf("the gradients of %s are not finite on these inputs: check --preprocess", t.Name)
 		}
 	}
-	return err
+	return nil
 }
 
 // gradients are those of the targets' weights. Where a refitted bias will make up

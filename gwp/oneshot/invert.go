@@ -54,10 +54,12 @@ func (p *Pruner) Invert(ctx context.Context, format dataset.Format) (err error) 
 				}
 			}
 			program.Input(v.rate)[0] = float32(inversionRate * math.Sqrt(1-math.Pow(squareMemory, float64(step))) / (1 - math.Pow(gradientMemory, float64(step))))
-			program.Run()
+			if err := program.Run(); err != nil {
+				return err
+			}
 		}
 		copy(images, program.Output(0))
-		return nil
+		return program.Sync()
 	})
 }
 

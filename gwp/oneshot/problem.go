@@ -55,7 +55,7 @@ func newProblem(e engine.Engine, site site, rows int) (*problem, error) {
 }
 
 // add takes one row of the product, from the layer's whole input.
-func (p *problem) add(input []float32, row int, wanted []float32) {
+func (p *problem) add(input []float32, row int, wanted []float32) (err error) {
 	x, y := p.collector.Input(p.x), p.collector.Input(p.y)
 	block, inputs, filters := p.x.Shape[1], p.x.Shape[2], p.y.Shape[2]
 	channels, taps := p.Layer.Channels, p.Layer.Taps
@@ -75,10 +75,11 @@ func (p *problem) add(input []float32, row int, wanted []float32) {
 		copy(y[(group*block+p.added%block)*filters:][:filters], wanted[group*filters:])
 	}
 	if p.added++; p.added%block == 0 || p.added == p.rows {
-		p.collector.Run()
+		err = engine.Repeat(p.collector, 1)
 		clear(x)
 		clear(y)
 	}
+	return err
 }
 
 // pixel is the row of the input that a tap meets for a row of the product, unless that is padding.

@@ -1,6 +1,7 @@
 package oneshot
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -40,9 +41,8 @@ func (p *problem) solve(rule mask.Rule, stages int, activated bool) (err error) 
 	for stage, count := range rounds {
 		left := 1 - float64(stage+1)/float64(len(rounds))
 		copy(s.mask.Data, rule.Mask(p.target, s.weights.Data, 1-left*left))
-		restart.Run()
-		for range count {
-			iterate.Run()
+		if err := cmp.Or(engine.Repeat(restart, 1), engine.Repeat(iterate, count)); err != nil {
+			return err
 		}
 	}
 	fitted, err := engine.Evaluate(p.engine, nil, s.result...)

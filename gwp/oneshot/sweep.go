@@ -107,7 +107,9 @@ func (s *sweep) problem(ctx context.Context, sites []site, random *rand.Rand) (*
 						target[f] += want[f] - have[f]
 					}
 				}
-				p.add(pruned[input], row, target)
+				if err := p.add(pruned[input], row, target); err != nil {
+					return nil, err
+				}
 			}
 		}
 	}

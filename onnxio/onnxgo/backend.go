@@ -95,8 +95,7 @@ func (b *Backend) Run() (err error) {
 			return err
 		}
 	}
-	b.compiled.run()
-	return nil
+	return b.compiled.run()
 }
 
 // Close frees the compiled program. A later run compiles it again.

@@ -136,11 +136,13 @@ func convertAttribute(attribute any) any {
 	return nil
 }
 
-func (c *compiled) run() {
+func (c *compiled) run() error {
 	for i, v := range c.inputs {
 		copy(c.program.Input(c.net.Inputs[i]), numbers[float32](v.tensor))
 	}
-	c.program.Run()
+	if err := c.program.Run(); err != nil {
+		return err
+	}
 	for i, v := range c.outputs {
 		dtype := tensor.Float32
 		if v.tensor != nil { // The file has declared its type.
@@ -148,4 +150,5 @@ func (c *compiled) run() {
 		}
 		v.tensor = newTensor(dtype, c.program.Output(i), c.net.Outputs[i].Shape)
 	}
+	return nil
 }

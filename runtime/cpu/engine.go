@@ -88,6 +88,8 @@ func (p *program) Input(n *graph.Node) []float32 {
 	return p.inputs[n].data
 }
 
+func (p *program) Sync() error { return nil }
+
 func (p *program) Output(i int) []float32 { return p.outputs[i].data }
 
 func (p *program) Close() {

@@ -38,8 +38,9 @@ func check(t *testing.T, outputs ...*graph.Node) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		program.Run()
-		program.Run()
+		if err := engine.Repeat(program, 2); err != nil {
+			t.Fatal(err)
+		}
 		for i, n := range outputs {
 			if !slices.Equal(program.Output(i), single[i]) {
 				t.Errorf("%v kernels, output %d, %v: five threads differ from one", set, i, n)
@@ -95,8 +96,9 @@ func TestAssignmentsComeAfterEveryRead(t *testing.T) {
 	}
 	defer program.Close()
 	copy(program.Input(x), []float32{0, 1, 2, 0})
-	program.Run()
-	program.Run()
+	if err := engine.Repeat(program, 2); err != nil {
+		t.Fatal(err)
+	}
 	if diff := cmp.Diff([][]float32{{2, 4, 6, 8}, {4, 4}}, [][]float32{w.Data, program.Output(1)}); diff != "" {
 		t.Error(diff)
 	}
@@ -114,7 +116,7 @@ func TestARunAllocatesNothing(t *testing.T) {
 	}
 	defer program.Close()
 	// The two are what the threads meet at.
-	if count := testing.AllocsPerRun(1, program.Run); count > 2 {
+	if count := testing.AllocsPerRun(1, func() { _ = program.Run() }); count > 2 {
 		t.Errorf("%v allocations", count)
 	}
 }

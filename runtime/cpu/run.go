@@ -34,7 +34,7 @@ type worker struct {
 
 // Run takes every worker through the passes in order. The passes are too short
 // and too many to sleep between, so workers spin until each is done.
-func (p *program) Run() {
+func (p *program) Run() error {
 	for _, pass := range p.passes {
 		pass.done.Store(0)
 	}
@@ -56,6 +56,7 @@ func (p *program) Run() {
 		elapsed += pass.took
 	}
 	helpers.Wait()
+	return nil
 }
 
 // help joins in the passes that have more than one task. A helper that is held

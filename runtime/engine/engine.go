@@ -15,11 +15,18 @@ type Engine interface {
 }
 
 // A Program is a compiled graph with its memory. It is not safe for concurrent use.
+//
+// A device with memory of its own works on copies. It copies the variables at the
+// first Run, and from then until Sync their Data is neither read nor current.
 type Program interface {
-	// Input is the buffer that Run reads an input node from. It keeps its contents.
+	// Input is the buffer to fill for the next Run. It keeps its contents, but
+	// must be asked for again before each change.
 	Input(n *graph.Node) []float32
 	// Run computes the outputs and carries out the assignments.
-	Run()
+	Run() error
+	// Sync brings the Data of assigned variables up to date, and has the next Run
+	// read all variables afresh.
+	Sync() error
 	// Output is the value of the i-th output, valid until the next Run or Close.
 	Output(i int) []float32
 	// Profile says where the time of the last Run went.
@@ -38,6 +45,16 @@ type Timing struct {
 	Took         time.Duration `json:"nanoseconds"`
 }
 
+// Repeat runs a program so many times, from the variables' Data and back to it.
+func Repeat(p Program, times int) error {
+	for range times {
+		if err := p.Run(); err != nil {
+			return err
+		}
+	}
+	return p.Sync()
+}
+
 // Evaluate computes the outputs once.
 func Evaluate(e Engine, inputs map[*graph.Node][]float32, outputs ...*graph.Node) ([][]float32, error) {
 	program, err := e.Compile(outputs...)
@@ -48,7 +65,9 @@ func Evaluate(e Engine, inputs map[*graph.Node][]float32, outputs ...*graph.Node
 	for n, data := range inputs {
 		copy(program.Input(n), data)
 	}
-	program.Run()
+	if err := Repeat(program, 1); err != nil {
+		return nil, err
+	}
 	values := make([][]float32, len(outputs))
 	for i := range values {
 		values[i] = slices.Clone(program.Output(i))

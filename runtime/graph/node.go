@@ -64,7 +64,7 @@ func Scalar(value float32) *Node { return Constant([]float32{value}) }
 
 // Variable is a value that lasts from run to run and may be shared by several
 // graphs. Its Data may be edited in place between runs, and by [Assign] during
-// one. Nil data stands for zeros.
+// one, as the engine's Program lays down. Nil data stands for zeros.
 func Variable(name string, role Role, data []float32, shape ...int) *Node {
 	if data == nil {
 		data = make([]float32, Shape(shape).Size())
