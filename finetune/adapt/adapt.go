@@ -3,9 +3,9 @@
 package adapt
 
 import (
-	"math"
 	"math/rand/v2"
 
+	"github.com/onnx-gwp/onnx-gwp/finetune/initializer"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
@@ -45,23 +45,19 @@ func (b *Batch) Reversed(x *graph.Node) *graph.Node {
 
 // Linear applies a new fully connected layer, which is trained and never exported.
 func (b *Batch) Linear(x *graph.Node, width int) *graph.Node {
-	bound := float32(1 / math.Sqrt(float64(x.Shape[1])))
-	uniform := func(name string, shape ...int) *graph.Node {
+	distribution := initializer.Torch(initializer.Layer{FanIn: x.Shape[1], FanOut: width})
+	drawn := func(name string, shape ...int) *graph.Node {
 		v := graph.Variable(name, graph.Parameter, nil, shape...)
-		for i := range v.Data {
-			v.Data[i] = bound * (2*b.Random.Float32() - 1)
-		}
+		distribution.Fill(v.Data, b.Random)
 		return v
 	}
-	return graph.Add(graph.MatMul(x, uniform("weight", x.Shape[1], width)), uniform("bias", width))
+	return graph.Add(graph.MatMul(x, drawn("weight", x.Shape[1], width)), drawn("bias", width))
 }
 
 // BatchNorm applies a new batch normalisation to the columns of x.
 func (b *Batch) BatchNorm(x *graph.Node) *graph.Node {
 	scale, shift := graph.Variable("scale", graph.Parameter, nil, x.Shape[1]), graph.Variable("shift", graph.Parameter, nil, x.Shape[1])
-	for i := range scale.Data {
-		scale.Data[i] = 1
-	}
+	initializer.Distribution{Mean: 1}.Fill(scale.Data, nil)
 	return graph.Add(graph.Mul(graph.Normalise(x, 1e-5, 0), scale), shift)
 }
 
