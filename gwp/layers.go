@@ -39,21 +39,34 @@ func matches(l *onnxio.Layer, patterns ...string) bool {
 	})
 }
 
-func (j *job) chooseLayers(ctx context.Context) error {
-	layers := distinctLayers(j.model)
-	if len(layers) == 0 {
-		return fmt.Errorf("%s has no Conv, Gemm or MatMul with floating-point weights to prune", j.Options.Model)
-	}
-	for _, pattern := range slices.Concat(j.Include, j.Exclude) {
-		if !slices.ContainsFunc(layers, func(l *onnxio.Layer) bool { return matches(l, pattern) }) {
-			return fmt.Errorf("no layer matches %q: names are like %q, or %q for its weights", pattern, layers[0].Name, layers[0].Weight.Name)
+// filterLayers applies --include and --exclude, and fails on a pattern that matches nothing.
+func filterLayers(layers []*onnxio.Layer, include, exclude []string) ([]*onnxio.Layer, error) {
+	for _, pattern := range slices.Concat(include, exclude) {
+		if len(layers) > 0 && !slices.ContainsFunc(layers, func(l *onnxio.Layer) bool { return matches(l, pattern) }) {
+			return nil, fmt.Errorf("no layer matches %q: names are like %q, or %q for its weights", pattern, layers[0].Name, layers[0].Weight.Name)
 		}
 	}
-	layers = slices.DeleteFunc(layers, func(l *onnxio.Layer) bool {
-		return len(j.Include) > 0 && !matches(l, j.Include...) || matches(l, j.Exclude...)
-	})
-	if sturdy := slices.DeleteFunc(slices.Clone(layers), fragile); len(j.Include) == 0 && len(sturdy) > 0 {
-		layers = sturdy
+	return slices.DeleteFunc(slices.Clone(layers), func(l *onnxio.Layer) bool {
+		return len(include) > 0 && !matches(l, include...) || matches(l, exclude...)
+	}), nil
+}
+
+// layersToPrune spares the fragile layers, unless they are asked for or are all there is.
+func layersToPrune(m *onnxio.Model, include, exclude []string) ([]*onnxio.Layer, error) {
+	layers, err := filterLayers(distinctLayers(m), include, exclude)
+	if sturdy := slices.DeleteFunc(slices.Clone(layers), fragile); len(include) == 0 && len(sturdy) > 0 {
+		return sturdy, nil
+	}
+	return layers, err
+}
+
+func (j *job) chooseLayers(ctx context.Context) error {
+	if len(j.model.Layers()) == 0 {
+		return fmt.Errorf("%s has no Conv, Gemm or MatMul with floating-point weights to prune", j.Options.Model)
+	}
+	layers, err := layersToPrune(j.model, j.Include, j.Exclude)
+	if err != nil {
+		return err
 	}
 	var unsuited []string
 	for _, l := range layers {
@@ -78,12 +91,7 @@ func (j *job) rule() mask.Rule { return mask.Rule{Score: j.Score, Pattern: j.Pat
 func (j *job) countZeros(m *Model) (layers []Layer) {
 	var all, pruned Layer
 	for _, l := range distinctLayers(j.model) {
-		layer := Layer{Name: l.Name, Weights: l.Weight.Size(), Pruned: slices.ContainsFunc(j.targets, func(t *mask.Target) bool { return t.Layer == l })}
-		for _, w := range l.Weight.Data {
-			if w == 0 {
-				layer.Zeros++
-			}
-		}
+		layer := countLayer(l, slices.ContainsFunc(j.targets, func(t *mask.Target) bool { return t.Layer == l }))
 		layers, all.Weights, all.Zeros = append(layers, layer), all.Weights+layer.Weights, all.Zeros+layer.Zeros
 		if layer.Pruned {
 			pruned.Weights, pruned.Zeros = pruned.Weights+layer.Weights, pruned.Zeros+layer.Zeros
@@ -91,4 +99,14 @@ func (j *job) countZeros(m *Model) (layers []Layer) {
 	}
 	m.Zeros, m.PrunedZeros = 100*float64(all.Zeros)/float64(all.Weights), 100*float64(pruned.Zeros)/float64(pruned.Weights)
 	return layers
+}
+
+func countLayer(l *onnxio.Layer, pruned bool) Layer {
+	zeros := 0
+	for _, w := range l.Weight.Data {
+		if w == 0 {
+			zeros++
+		}
+	}
+	return Layer{Name: l.Name, Weights: l.Weight.Size(), Zeros: zeros, Pruned: pruned}
 }
