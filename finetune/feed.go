@@ -44,6 +44,13 @@ func (f *ImageFeed) Next(pixels []float32, classes []int) error {
 	return err
 }
 
+// Skip passes over so many batches without decoding them.
+func (f *ImageFeed) Skip(batches int) {
+	for _, s := range f.streams {
+		s.Skip(batches)
+	}
+}
+
 // Close stops decoding, and returns one error for each damaged image that was skipped.
 func (f *ImageFeed) Close() (damaged []error) {
 	for _, s := range f.streams {

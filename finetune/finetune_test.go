@@ -100,7 +100,7 @@ func TestStepsFollowNesterovsFormulaAndTheMask(t *testing.T) {
 	// The third weight sees only decay. Its velocity is 1.5, and the rate has fallen by 2^-0.75.
 	gradient := 0.5 * w.Data[2]
 	want := w.Data[2] - 0.1*0.1*0.5946036*(gradient+0.9*(gradient+0.9*1.5))
-	must(0, trainer.Run(t.Context(), finetune.Phase{Until: 2, RateFactor: 0.1}))
+	must(0, trainer.Run(t.Context(), finetune.Phase{From: 1, Until: 2, RateFactor: 0.1}))
 	if diff := cmp.Diff([]float32{want, 0}, w.Data[2:], cmpopts.EquateApprox(1e-5, 0)); diff != "" {
 		t.Error(diff)
 	}

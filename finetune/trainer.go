@@ -3,6 +3,7 @@ package finetune
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/progress"
 	"github.com/onnx-gwp/onnx-gwp/runtime/autodiff"
 	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
@@ -23,6 +25,7 @@ type Task struct {
 	Feed    Feed
 	Classes Matching
 	Seed    uint64
+	Saver   Saver // may be nil
 }
 
 // A Trainer steps a classifier's variables. From its creation on, those hold a
@@ -33,6 +36,8 @@ type Trainer struct {
 	Losses []float32
 
 	engine   engine.Engine
+	layers   []*onnxio.Layer
+	saved    int // the steps that the Saver has seen
 	restored []restoredNorm
 	weights  map[*graph.Node]*weight
 
@@ -59,7 +64,7 @@ func NewTrainer(ctx context.Context, c *Classifier, task Task) (_ *Trainer, err 
 		return nil, err
 	}
 	t := &Trainer{
-		Task: task, engine: c.Engine, weights: map[*graph.Node]*weight{},
+		Task: task, engine: c.Engine, layers: c.Model.Layers(), weights: map[*graph.Node]*weight{},
 		pixels: n.Inputs[0], labels: graph.Input("labels", task.Batch, n.logits.Shape[1]),
 		rate: graph.Input("rate"), progress: graph.Input("progress"), share: graph.Input("share"),
 	}
@@ -101,8 +106,8 @@ func (t *Trainer) objective(logits, features *graph.Node) *graph.Node {
 
 // A Phase is a stretch of steps.
 type Phase struct {
-	Name  string
-	Until int // the number of steps taken when it ends
+	Name        string
+	From, Until int // the number of steps taken when it begins and ends
 	// RateFactor multiplies the recipe's learning rate.
 	RateFactor float64
 	// Squares maps weights to variables that the squares of their gradients are
@@ -111,7 +116,7 @@ type Phase struct {
 	SquaredSteps int
 }
 
-// Run takes the steps of a phase.
+// Run takes the steps that remain of a phase.
 func (t *Trainer) Run(ctx context.Context, phase Phase) error {
 	first := len(t.Losses)
 	if first >= phase.Until {
@@ -122,8 +127,16 @@ func (t *Trainer) Run(ctx context.Context, phase Phase) error {
 		return err
 	}
 	defer s.Close()
-	err = progress.Each(ctx, phase.Name, phase.Until-first, func(int) error { return s.Step() })
-	return cmp.Or(err, s.Sync())
+	err = progress.Each(ctx, phase.Name, phase.Until-first, func(int) error {
+		if err := s.Step(); err != nil || t.Saver == nil || !t.Saver.Due() {
+			return err
+		}
+		return s.save()
+	})
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		return err // A step that failed leaves nothing worth saving.
+	}
+	return cmp.Or(s.save(), err)
 }
 
 // A Stepper is a phase that is compiled. The variables are current only after its
@@ -132,13 +145,12 @@ type Stepper struct {
 	engine.Program
 	trainer  *Trainer
 	phase    Phase
-	first    int
 	counting *graph.Node // 1 in the steps that add to the squares
 }
 
 // Compile prepares a phase for callers that take its steps themselves.
 func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
-	s := &Stepper{trainer: t, phase: phase, first: len(t.Losses), counting: graph.Input("counting")}
+	s := &Stepper{trainer: t, phase: phase, counting: graph.Input("counting")}
 	outputs := append([]*graph.Node{t.loss}, t.updates...)
 	for _, v := range t.variables {
 		w := t.weights[v]
@@ -165,7 +177,7 @@ func (s *Stepper) Step() error {
 	s.Input(t.progress)[0] = float32(passed)
 	s.Input(t.rate)[0] = float32(s.phase.RateFactor * t.Recipe.rate(passed))
 	// Running statistics forget the phase before at once: pruning outdates them.
-	s.Input(t.share)[0] = max(0.1, 1/float32(1+step-s.first))
+	s.Input(t.share)[0] = max(0.1, 1/float32(1+step-s.phase.From))
 	if step >= s.phase.Until-s.phase.SquaredSteps {
 		s.Input(s.counting)[0] = 1
 	}

@@ -5,9 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+
+	"github.com/gofrs/flock"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
@@ -32,11 +31,14 @@ type job struct {
 	names                []string // of the outputs, if known
 	targets              []*mask.Target
 
+	locks  []*flock.Flock
+	keeper *keeper // nil without training
 	exam   *exam
 	result *Result
 }
 
-// newJob finds every mistake that can be found without long work.
+// newJob finds every mistake that can be found without long work. The caller
+// must release the job's outputs.
 func newJob(ctx context.Context, o Options) (j *job, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
@@ -46,44 +48,16 @@ func newJob(ctx context.Context, o Options) (j *job, err error) {
 		return nil, err
 	}
 	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
-	for _, step := range []func(context.Context) error{j.checkOutputs, j.checkOperators, j.describeInput, j.checkModel, j.chooseLayers, j.openData, j.loadRuntime} {
+	for _, step := range []func(context.Context) error{
+		j.claimOutputs, j.checkOperators, j.describeInput, j.checkModel, j.chooseLayers, j.openData,
+		j.settleTraining, j.openCheckpoint, j.loadRuntime,
+	} {
 		if err := step(ctx); err != nil {
+			j.releaseOutputs()
 			return nil, err
 		}
 	}
 	return j, nil
-}
-
-func (j *job) checkOutputs(context.Context) error {
-	sparse, redense := j.paths()
-	paths := []string{sparse}
-	if j.regrows() {
-		paths = append(paths, redense)
-	}
-	for _, path := range paths {
-		if err := j.checkOutput(path); err != nil {
-			return fmt.Errorf("cannot write %s: %w; choose another file with -o", path, err)
-		}
-	}
-	return nil
-}
-
-func (j *job) checkOutput(path string) error {
-	if existing, err := os.Stat(path); err == nil {
-		if !existing.Mode().IsRegular() {
-			return errors.New("it is not a plain file")
-		}
-		for _, file := range append(j.model.Files(), j.Source, j.Target, j.Eval, j.Classes) {
-			if input, err := os.Stat(file); err == nil && os.SameFile(input, existing) {
-				return errors.New("it is an input, and those are never overwritten")
-			}
-		}
-	}
-	probe, err := os.CreateTemp(filepath.Dir(path), ".onnx-gwp")
-	if cause := (*fs.PathError)(nil); errors.As(err, &cause) {
-		return cause.Err
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 func (j *job) regrows() bool { return j.Source != "" && j.Rate > 0 && j.Regrow != "none" }

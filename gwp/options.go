@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
 	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
@@ -56,6 +57,11 @@ type Options struct {
 	Regrow  string // zero or none
 	Augment dataset.Augmentation
 
+	// Resume continues from the checkpoint beside the output, if there is one.
+	Resume bool
+	// CheckpointEvery is the time between checkpoints while training.
+	CheckpointEvery time.Duration
+
 	Seed    uint64
 	Threads int    // one per processor if 0
 	Runtime string // onnxruntime's library, which is searched for if empty
@@ -73,7 +79,7 @@ type Images struct {
 func Defaults(model string) Options {
 	return Options{
 		Model: model, Rate: 0.5, Score: mask.GWP, Scope: "auto", Repair: "refit",
-		Recipe: finetune.Quick, Method: adapt.MI, Head: "auto", Regrow: "zero",
+		Recipe: finetune.Quick, Method: adapt.MI, Head: "auto", Regrow: "zero", CheckpointEvery: 2 * time.Minute,
 	}
 }
 

@@ -15,6 +15,7 @@ func Prune(ctx context.Context, options Options) (_ *Result, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer j.releaseOutputs()
 	if j.source != nil {
 		err = j.train(ctx)
 	} else {

@@ -3,7 +3,6 @@ package gwp_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,7 +17,6 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/gwp"
 	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
-	"github.com/onnx-gwp/onnx-gwp/progress"
 )
 
 func must[T any](value T, err error) T {
@@ -158,27 +156,11 @@ func TestExcludedLayersKeepTheirWeights(t *testing.T) {
 	}
 }
 
-// cancelAt cancels the work when a stage begins.
-type cancelAt struct {
-	stage  string
-	cancel func()
-}
-
-func (cancelAt) Note(string) {}
-
-func (c cancelAt) Advance(stage string, _, _ int) {
-	if stage == c.stage {
-		c.cancel()
-	}
-}
-
 func TestAFailedRunLeavesTheEarlierOutput(t *testing.T) {
 	o := adapting(t, 8)
 	must(0, os.WriteFile(o.Output, []byte("earlier"), 0o644))
-	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := gwp.Prune(progress.With(ctx, cancelAt{"Training sparse", cancel}), o); !errors.Is(err, context.Canceled) {
-		t.Errorf("a cancelled run gave %v", err)
-	}
+	interrupt(t, o, "Training sparse", 0)
+	must(0, os.Remove(o.Output+".checkpoint"))
 	o.LearningRate = 1e30
 	if _, err := gwp.Prune(t.Context(), o); err == nil || !strings.Contains(err.Error(), "diverged") {
 		t.Errorf("a diverging run gave %v", err)

@@ -49,26 +49,31 @@ func readRecord(m *onnxio.Model) (r record, err error) {
 	return r, nil
 }
 
-// writeRecord leaves out whatever does not shape the weights, such as paths and threads.
 func (j *job) writeRecord(phase string) error {
-	r := record{Format: recordFormat, Classes: j.names, Settings: map[string]any{
-		"phase": phase, "rate": j.Rate, "score": j.Score, "pattern": j.Pattern.String(), "scope": j.Scope, "seed": j.Seed,
-	}}
+	r := record{Format: recordFormat, Classes: j.names, Settings: j.settings()}
+	r.Settings["phase"] = phase
 	if f := j.Input.Format; j.notImages == nil {
 		r.Images = &recordedInput{f.Height, f.Width, f.Name, f.Scale, f.Mean, f.Std, f.BGR, j.assumed && j.source == nil}
-	}
-	if len(j.Include)+len(j.Exclude) > 0 {
-		r.Settings["include"], r.Settings["exclude"] = j.Include, j.Exclude
-	}
-	if j.source == nil {
-		r.Settings["repair"] = j.Repair
-	} else {
-		r.Settings["method"], r.Settings["regrow"], r.Settings["augment"] = j.Method.Name, j.Regrow, j.Augment
-		r.Settings["steps"], r.Settings["batch"], r.Settings["lr"] = j.Steps, j.Batch, j.LearningRate
 	}
 	text, err := json.Marshal(r)
 	j.model.SetMetadata(recordKey, string(text))
 	return err
+}
+
+// settings are named as their flags. They leave out whatever does not shape the
+// weights, such as paths and threads. A resumed run must have the same.
+func (j *job) settings() map[string]any {
+	s := map[string]any{"rate": j.Rate, "score": j.Score, "pattern": j.Pattern.String(), "scope": j.Scope, "seed": j.Seed}
+	if len(j.Include)+len(j.Exclude) > 0 {
+		s["include"], s["exclude"] = j.Include, j.Exclude
+	}
+	if j.source == nil {
+		s["repair"] = j.Repair
+	} else {
+		s["method"], s["regrow"], s["augment"] = j.Method.Name, j.Regrow, j.Augment
+		s["steps"], s["batch"], s["lr"] = j.Steps, j.Batch, j.LearningRate
+	}
+	return s
 }
 
 // describe settles how the model takes images: by these options, else by its

@@ -1,6 +1,7 @@
 package gwp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,18 @@ import (
 
 // Scores come from the gradients of this many steps before the cut.
 const scoredSteps = 24
+
+// settleTraining fills in the settings whose defaults depend on the data and the model.
+func (j *job) settleTraining(context.Context) error {
+	if j.source == nil {
+		return nil
+	}
+	if j.target == nil || j.Method.SourceOnly {
+		j.Method, j.target = adapt.None, nil
+	}
+	j.Augment = cmp.Or(j.Augment, dataset.DefaultAugmentation(j.Input.Format))
+	return nil
+}
 
 // train runs Gradient Weight Pursuit.
 func (j *job) train(ctx context.Context) error {
@@ -34,63 +47,67 @@ func (j *job) train(ctx context.Context) error {
 		return err
 	}
 
-	if j.target == nil || j.Method.SourceOnly {
-		j.Method, j.target = adapt.None, nil
-	}
-	if j.Augment == "" {
-		j.Augment = dataset.DefaultAugmentation(j.Input.Format)
-	}
 	feed, err := finetune.NewImageFeed(j.source, j.target, j.Input.Format, j.Augment, j.Batch, j.Seed)
 	if err != nil {
 		return err
 	}
 	defer func() { noteDamage(ctx, feed.Close()) }()
-	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed})
+	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed, Saver: j.keeper})
 	if err != nil {
 		return err
 	}
-	return j.pursue(ctx, trainer)
+	feed.Skip(finetune.StepsIn(j.keeper.resumed))
+	if err := j.pursue(ctx, trainer); err != nil {
+		return err
+	}
+	return j.keeper.remove()
 }
 
 // pursue takes half the steps dense, a quarter sparse, and a quarter dense again.
 func (j *job) pursue(ctx context.Context, trainer *finetune.Trainer) error {
 	sparsePath, redensePath := j.paths()
-	finish := func(phase finetune.Phase, name, path string) error {
-		if err := trainer.Run(ctx, phase); err != nil {
-			return err
-		}
-		return trainer.Export(func() error { return j.write(ctx, name, path) })
-	}
 	dense := finetune.Phase{Name: "Training dense", Until: j.Steps, RateFactor: 1}
 	if j.Rate == 0 {
-		return finish(dense, "dense", sparsePath)
+		return j.trainAndWrite(ctx, trainer, dense, "dense", sparsePath)
 	}
 	dense.Until = j.Steps / 2
 	if err := j.trainAndCut(ctx, trainer, dense); err != nil {
 		return err
 	}
-	sparse := finetune.Phase{Name: "Training sparse", Until: j.Steps, RateFactor: 1}
+	sparse := finetune.Phase{Name: "Training sparse", From: dense.Until, Until: j.Steps, RateFactor: 1}
 	if !j.regrows() {
-		return finish(sparse, "sparse", sparsePath)
+		return j.trainAndWrite(ctx, trainer, sparse, "sparse", sparsePath)
 	}
 	sparse.Until = j.Steps * 3 / 4
-	if err := finish(sparse, "sparse", sparsePath); err != nil {
+	if err := j.trainAndWrite(ctx, trainer, sparse, "sparse", sparsePath); err != nil {
 		return err
 	}
 	for _, t := range j.targets {
 		trainer.Mask(t.Weight, nil)
 	}
-	return finish(finetune.Phase{Name: "Training dense again", Until: j.Steps, RateFactor: 0.1}, "redense", redensePath)
+	j.keeper.sparse = trainer.Variables().Clone()
+	redense := finetune.Phase{Name: "Training dense again", From: sparse.Until, Until: j.Steps, RateFactor: 0.1}
+	return j.trainAndWrite(ctx, trainer, redense, "redense", redensePath)
+}
+
+func (j *job) trainAndWrite(ctx context.Context, trainer *finetune.Trainer, phase finetune.Phase, name, path string) error {
+	if err := j.keeper.run(ctx, trainer, phase); err != nil {
+		return err
+	}
+	return trainer.Export(func() error { return j.write(ctx, name, path) })
 }
 
 func (j *job) trainAndCut(ctx context.Context, trainer *finetune.Trainer, phase finetune.Phase) error {
+	if j.keeper.isPast(phase) {
+		return nil
+	}
 	phase.SquaredSteps, phase.Squares = j.Score.Batches(scoredSteps), map[*graph.Node]*graph.Node{}
 	for _, t := range j.targets {
 		if phase.SquaredSteps > 0 {
 			phase.Squares[t.Weight] = graph.Variable("squares", graph.State, nil, t.Weight.Shape...)
 		}
 	}
-	if err := trainer.Run(ctx, phase); err != nil {
+	if err := j.keeper.run(ctx, trainer, phase); err != nil {
 		return err
 	}
 	for _, t := range j.targets {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/onnx-gwp/onnx-gwp/internal/atomicfile"
 	"github.com/onnx-gwp/onnx-gwp/onnxio/onnxpb"
 )
 
@@ -49,7 +50,7 @@ func (m *Model) writeSideFile(path string, draft *edits) (string, error) {
 	if m.isInput(side) {
 		return "", errors.New("its side file is part of the input model, which is never overwritten")
 	}
-	return side, replaceFile(side, chunks...)
+	return side, atomicfile.WriteChunks(side, chunks...)
 }
 
 func clearElements(t *onnxpb.Tensor, draft *edits) {

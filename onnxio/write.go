@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/onnx-gwp/onnx-gwp/internal/atomicfile"
 	"github.com/onnx-gwp/onnx-gwp/onnxio/onnxpb"
 )
 
@@ -54,7 +55,7 @@ func (m *Model) write(path string, limit int) (files []string, err error) {
 		return nil, err
 	}
 	stale := sideFilesOf(path)
-	if err := replaceFile(path, data); err != nil {
+	if err := atomicfile.WriteChunks(path, data); err != nil {
 		return nil, err
 	}
 	for _, side := range stale {

@@ -35,6 +35,7 @@ func definePrune(f *flags) action {
 	g.StringVar(&o.Target, "target", "", "unlabelled `data` like what the model will see: a folder, a list, or without --source an .npz")
 	g.StringVar(&o.Source, "source", "", "labelled `data` to train on")
 	g.StringVar(&o.Eval, "eval", "", "labelled `data` for the summary alone")
+	g.BoolVar(&o.Resume, "resume", false, "continue training from the checkpoint beside the output, if there is one")
 
 	g = f.group("Images")
 	g.StringVar(&o.Classes, "classes", "", "`file` that names the model's outputs in order")
@@ -68,6 +69,7 @@ func definePrune(f *flags) action {
 	training.StringVar(&o.Head, "head", o.Head, "`choice`: auto, keep or new")
 	training.StringVar(&o.Regrow, "regrow", o.Regrow, "`choice`: zero, or none to stay sparse to the end")
 	training.StringVar((*string)(&o.Augment), "augment", "", "`name`: photo, light or none (default photo, or light for small or grey images)")
+	training.DurationVar(&o.CheckpointEvery, "checkpoint-every", o.CheckpointEvery, "`time` between checkpoints, such as 30s or 10m")
 	machineFlags(f, &o.Threads, &o.Runtime)
 
 	return func(ctx context.Context, arguments []string) (_ report, err error) {

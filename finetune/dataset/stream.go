@@ -77,6 +77,15 @@ func (s *Stream) Next(dst []float32) (indices []int, err error) {
 	return indices, nil
 }
 
+// Skip passes over so many batches without decoding them.
+func (s *Stream) Skip(batches int) {
+	if s.err == nil && batches > 0 {
+		s.ahead.cancel()
+		s.drawn, s.order = s.drawn+(batches-1)*len(s.slots), nil
+		s.begin()
+	}
+}
+
 // Damaged returns one error for each image that has been replaced so far.
 func (s *Stream) Damaged() []error { return slices.Clone(s.damaged) }
 
@@ -92,7 +101,7 @@ func (s *Stream) Close() {
 func (s *Stream) begin() {
 	first, count := s.drawn, s.set.Len()
 	for i := range s.slots {
-		if s.drawn%count == 0 {
+		if s.drawn%count == 0 || s.order == nil {
 			s.order = newRandom(s.seed, shuffling, s.drawn/count).Perm(count)
 		}
 		s.slots[i] = slot{index: s.order[s.drawn%count]}
