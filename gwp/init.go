@@ -59,7 +59,9 @@ func Init(ctx context.Context, o InitOptions) (_ *Initialisation, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := (&job{Options: Options{Output: o.Output}, model: model}).checkOutputs(ctx); err != nil {
+	writer := &job{Options: Options{Output: o.Output}, model: model}
+	defer writer.releaseOutputs()
+	if err := writer.claimOutputs(ctx); err != nil {
 		return nil, err
 	}
 	layers, err := filterLayers(distinctLayers(model), o.Include, o.Exclude)

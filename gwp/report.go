@@ -1,16 +1,17 @@
 package gwp
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/onnx-gwp/onnx-gwp/finetune"
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
 	"github.com/onnx-gwp/onnx-gwp/gwp/report"
+	"github.com/onnx-gwp/onnx-gwp/internal/atomicfile"
 	"github.com/onnx-gwp/onnx-gwp/progress"
 )
 
@@ -19,6 +20,7 @@ type reporter struct {
 	job  *job
 	path string
 	page report.Run
+	step int // at which the current phase ends
 	// probe is nil where there are no features to show.
 	probe *probe
 }
@@ -32,8 +34,8 @@ func newReporter(j *job, path string, command []string, features featureFunc) (*
 	if samePath(path, sparse) || samePath(path, redense) {
 		return nil, usage("--report names %s, where a model goes: choose another file", path)
 	}
-	if err := j.checkOutput(path); err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w; choose another file with --report", path, err)
+	if err := j.claim(path); err != nil {
+		return nil, fmt.Errorf("cannot write %s: %w; choose another file with --report", path, withoutPath(err))
 	}
 	r := &reporter{job: j, path: path, page: report.Run{Title: filepath.Base(j.Options.Model), Command: command}}
 	if j.source != nil {
@@ -49,10 +51,20 @@ func samePath(a, b string) bool {
 	return absoluteA == absoluteB
 }
 
-// trained notes the end of a phase, with the loss and accuracy of every step so far.
-func (r *reporter) trained(phase string, loss, accuracy []float32) {
+// enter notes a phase of training, even one that a resumed run skips.
+func (r *reporter) enter(phase finetune.Phase) {
 	if r != nil {
-		r.page.Phases, r.page.Loss, r.page.Accuracy = append(r.page.Phases, report.Phase{Name: phase, Until: len(loss)}), loss, accuracy
+		r.page.Phases, r.step = append(r.page.Phases, report.Phase{Name: phase.Name, Until: phase.Until}), phase.Until
+	}
+}
+
+// trained notes the loss and the accuracy of every step.
+func (r *reporter) trained(loss, accuracy []float32) {
+	if r == nil {
+		return
+	}
+	if r.page.Loss = loss; len(accuracy) == len(loss) { // An early checkpoint has no accuracies.
+		r.page.Accuracy = accuracy
 	}
 }
 
@@ -62,7 +74,7 @@ func (r *reporter) observe(ctx context.Context, name string, top []int) *report.
 	if r == nil {
 		return nil
 	}
-	m := report.Model{Name: name, Step: len(r.page.Loss), Histogram: r.histogram()}
+	m := report.Model{Name: name, Step: r.step, Histogram: r.histogram()}
 	if e := r.job.exam; e != nil && e.labelled != nil {
 		r.page.Classes, m.ClassTop1 = accuracyByClass(e.labelled, e.classes, top)
 	}
@@ -141,11 +153,10 @@ func (r *reporter) write(result *Result) error {
 	for _, l := range result.Layers {
 		page.Layers = append(page.Layers, report.Layer{Name: l.Name, Weights: l.Weights, Zeros: l.Zeros, Pruned: l.Pruned})
 	}
-	var html bytes.Buffer
-	if err := report.Write(&html, page); err != nil {
-		return err
+	if err := atomicfile.Write(r.path, func(w io.Writer) error { return report.Write(w, page) }); err != nil {
+		return fmt.Errorf("the models are written, but not %s: %w", r.path, withoutPath(err))
 	}
-	return os.WriteFile(r.path, html.Bytes(), 0o666)
+	return nil
 }
 
 // verdict sums up the first model that was written, against the starting one.

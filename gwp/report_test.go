@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/onnx-gwp/onnx-gwp/finetune"
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
 	"github.com/onnx-gwp/onnx-gwp/finetune/initializer"
 	"github.com/onnx-gwp/onnx-gwp/fixtures"
@@ -21,10 +22,11 @@ func digitsJob(t *testing.T) *job {
 	o := Defaults("../fixtures/digits.onnx")
 	o.Files, o.Source, o.Eval, o.Steps, o.Output = fixtures.Digits(), "plain", "cluttered-test", 8, filepath.Join(t.TempDir(), "out.onnx")
 	j, err := newJob(t.Context(), o)
-	if err == nil {
-		err = j.examineOnEval(t.Context())
-	}
 	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(j.releaseOutputs)
+	if err := j.examineOnEval(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return j
@@ -59,7 +61,8 @@ func TestTheReporterGathersARun(t *testing.T) {
 	r.probe.features = func(context.Context, string, *dataset.Set) ([]float32, error) {
 		return nil, errors.New("a damaged image")
 	}
-	r.trained("sparse", []float32{2, 1}, []float32{10, 20})
+	r.enter(finetune.Phase{Name: "sparse", Until: 2})
+	r.trained([]float32{2, 1}, []float32{10, 20})
 	r.observe(t.Context(), "sparse", j.eval.Labels())
 	start, sparse := r.page.Models[0], r.page.Models[1]
 	if start.ClassTop1[3] != 100 || floats.Sum(start.ClassTop1) != 100 || floats.Min(sparse.ClassTop1) != 100 {
