@@ -52,16 +52,26 @@ func means(values []float32, runs int) (points plotter.XYs) {
 
 func (p page) HistogramChart(m Model) (template.HTML, error) {
 	var outline plotter.XYs
+	top := p.histogramTop()
 	for i, share := range append(slices.Clip(m.Histogram), 0) {
-		outline = append(outline, plotter.XY{X: Spread * (2*float64(i)/float64(len(m.Histogram)) - 1), Y: share})
+		outline = append(outline, plotter.XY{X: Spread * (2*float64(i)/float64(len(m.Histogram)) - 1), Y: min(share, top)})
 	}
 	chart := newChart("weight, against its filter's root mean square", "% of weights")
 	chart.Add(&plotter.Line{XYs: outline, StepStyle: plotter.PostStep, FillColor: colour(0)})
-	chart.Y.Min = 0
-	for _, other := range p.WithHistogram() { // One scale lets the eye compare them.
-		chart.Y.Max = max(chart.Y.Max, slices.Max(other.Histogram))
-	}
+	chart.Y.Min, chart.Y.Max = 0, top
 	return inline(chart, chartHeight)
+}
+
+// histogramTop is one scale for all phases. It follows the first, as the spike of
+// regrown weights near zero would flatten everything else.
+func (p page) histogramTop() float64 { return 1.3 * slices.Max(p.WithHistogram()[0].Histogram) }
+
+// ClippedPeak is the height of a histogram that is off the scale, and otherwise 0.
+func (p page) ClippedPeak(m Model) float64 {
+	if peak := slices.Max(m.Histogram); peak > p.histogramTop() {
+		return peak
+	}
+	return 0
 }
 
 func (p page) ByDomain(f *Features) (template.HTML, error) {

@@ -59,3 +59,7 @@ func (p page) WithHistogram() []Model {
 func (p page) WithClasses() []Model {
 	return p.modelsWith(func(m Model) bool { return m.ClassTop1 != nil })
 }
+
+func (p page) HasUnlabelled() bool {
+	return slices.ContainsFunc(p.Domains, func(d Domain) bool { return slices.Contains(d.Labels, -1) })
+}

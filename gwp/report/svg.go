@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"html/template"
 	"image/color"
 	"math"
@@ -25,12 +26,26 @@ func newChart(xLabel, yLabel string) *plot.Plot {
 		axis.Label.TextStyle.Font, axis.Tick.Label.Font = chartFont, chartFont
 		axis.Label.TextStyle.Color, axis.Tick.Label.Color = ink, ink
 		axis.Color, axis.Tick.Color, axis.Tick.Length, axis.Padding = faint, faint, 4, 0
-		axis.Label.Padding = 4
+		axis.Label.Padding, axis.Tick.Marker = 4, plot.TickerFunc(roundTicks)
 	}
 	return p
 }
 
 var chartFont = font.Font{Typeface: "Liberation", Variant: "Sans", Size: 11}
+
+// roundTicks marks three to six multiples of 1, 2 or 5 times a power of ten.
+func roundTicks(low, high float64) (ticks []plot.Tick) {
+	step := math.Pow(10, math.Floor(math.Log10((high-low)/6)))
+	for _, factor := range []float64{2, 2.5, 2} {
+		if (high-low)/step >= 6 {
+			step *= factor
+		}
+	}
+	for i := int(math.Ceil(low / step)); float64(i)*step <= high; i++ {
+		ticks = append(ticks, plot.Tick{Value: float64(i) * step, Label: fmt.Sprintf("%.7g", float64(i)*step)})
+	}
+	return ticks
+}
 
 // inline draws a chart as an element of the page.
 func inline(p *plot.Plot, height vg.Length) (template.HTML, error) {
