@@ -37,7 +37,7 @@ func newProbe(j *job, features featureFunc) *probe {
 	p := &probe{classes: slices.Clone(j.source.Classes()), features: features, engine: j.Engine, seed: j.Seed}
 	count := min(mostProbed, max(leastProbed, j.Steps*j.Batch/trainedPerProbed))
 	p.add("source", j.source, count, true)
-	if j.eval != nil {
+	if j.eval != nil && !samePath(j.Eval, j.Source) {
 		p.add("evaluation", j.eval, count, true)
 	} else if j.target != nil {
 		p.add("target", j.target, count, false)

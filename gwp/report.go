@@ -93,7 +93,7 @@ func (r *reporter) observe(ctx context.Context, name string, top []int) *report.
 
 // histogram measures each weight against its filter, since folding gives each filter a scale of its own.
 func (r *reporter) histogram() []float64 {
-	const bins = 80
+	const bins = 100
 	counts, total := make([]float64, bins), 0
 	for _, t := range r.job.targets {
 		total += t.Weight.Size()

@@ -68,7 +68,7 @@ func TestTheReporterGathersARun(t *testing.T) {
 	if start.ClassTop1[3] != 100 || floats.Sum(start.ClassTop1) != 100 || floats.Min(sparse.ClassTop1) != 100 {
 		t.Errorf("accuracies by class of %v and %v", start.ClassTop1, sparse.ClassTop1)
 	}
-	if math.Abs(sparse.Histogram[40+14]-50) > 1e-9 || math.Abs(floats.Sum(sparse.Histogram)-50) > 1e-9 || sparse.Step != 2 {
+	if math.Abs(sparse.Histogram[50+14]-50) > 1e-9 || math.Abs(floats.Sum(sparse.Histogram)-50) > 1e-9 || sparse.Step != 2 {
 		t.Errorf("at step %d, a histogram of %v", sparse.Step, sparse.Histogram)
 	}
 

@@ -15,7 +15,7 @@ import (
 type Points [][]float32
 
 // standardised moves the points' mean to zero, and scales all coordinates by one
-// factor to a mean variance of 1. No measure here changes but for rounding, or should.
+// factor to a mean variance of 1, so that no measure depends on the features' scale.
 func (p Points) standardised() (Points, error) {
 	mean := make([]float64, len(p[0]))
 	for _, point := range p {

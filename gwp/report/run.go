@@ -43,7 +43,7 @@ type Model struct {
 }
 
 // Spread is the reach of a histogram.
-const Spread = 4
+const Spread = 5
 
 // A Phase is a stretch of training.
 type Phase struct {
