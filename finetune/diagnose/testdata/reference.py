@@ -1,4 +1,4 @@
-"""Prints scikit-learn's diagnostics of the points in a JSON file, and the quality of their plane."""
+"""Prints scikit-learn's diagnostics of the points in a JSON file, and rates their plane."""
 
 import json
 import sys
