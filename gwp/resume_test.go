@@ -54,12 +54,12 @@ func TestAResumedRunGivesTheSameBytesAndResult(t *testing.T) {
 			for _, m := range want.Models[1:] {
 				files[m.Path] = must(os.ReadFile(m.Path))
 			}
-			// One run is stopped inside and at the end of each phase, on ever more threads.
+			// One run is stopped inside and at the end of each phase, on various numbers of threads.
 			for i, stop := range []stopAfter{
 				{stage: "Training dense", done: 2}, {stage: "Training sparse"}, {stage: "Training sparse", done: 1},
 				{stage: "Measuring sparse"}, {stage: "Training dense again", done: 1}, {stage: "Measuring redense"},
 			} {
-				o.Threads = 2 + i%3
+				o.Threads = 1 + i%3
 				interrupt(t, o, stop.stage, stop.done)
 			}
 			for path := range files {

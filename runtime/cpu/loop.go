@@ -75,6 +75,10 @@ func (c *compiler) loop(l *loop) {
 func (c *compiler) withEpilogue(tasks, slots, blockColumns int, run func(w *worker, task int, epilogue *routine)) {
 	r := &routine{}
 	if l := c.step.loop; l != nil {
+		if l.reach > 0 {
+			// Blocks may follow the threads, but the tiles must not: they order the sums down columns.
+			blockColumns = productColumns
+		}
 		r = c.routine(l, slots, min(blockColumns, l.columns()))
 	}
 	c.parallel(tasks, func(w *worker, task int) { run(w, task, r) })
