@@ -50,20 +50,26 @@ func (m *Model) write(path string, limit int) (files []string, err error) {
 		}
 		files = append(files, side)
 	}
+	earlier := sideFilesOf(path)
 	data, err := proto.MarshalOptions{Deterministic: true}.Marshal(m.file)
+	if err == nil {
+		err = atomicfile.WriteChunks(path, data)
+	}
 	if err != nil {
+		m.removeSideFiles(files[1:], earlier)
 		return nil, err
 	}
-	stale := sideFilesOf(path)
-	if err := atomicfile.WriteChunks(path, data); err != nil {
-		return nil, err
-	}
-	for _, side := range stale {
-		if !slices.Contains(files, side) && !m.isInput(side) {
-			_ = os.Remove(side) // The new model is whole without it.
+	m.removeSideFiles(earlier, files)
+	return files, nil
+}
+
+// removeSideFiles only tidies up, so it cannot fail.
+func (m *Model) removeSideFiles(files, except []string) {
+	for _, side := range files {
+		if !slices.Contains(except, side) && !m.isInput(side) {
+			_ = os.Remove(side)
 		}
 	}
-	return files, nil
 }
 
 func (m *Model) isInput(path string) bool {

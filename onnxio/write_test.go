@@ -114,6 +114,31 @@ func TestLargeModelsGetASideFile(t *testing.T) {
 	expectValid(t, path)
 }
 
+func TestAFailureAfterTheSideFileLeavesTheEarlierModel(t *testing.T) {
+	m, dir := parse(classifier(onnxpb.Float32)), t.TempDir()
+	path := filepath.Join(dir, "out.onnx")
+	earlier, weights := must(m.write(path, 1000)), slices.Clone(m.Layers()[0].Weight.Data)
+
+	// A kill between the two files leaves a new side file, and nothing else.
+	perturb(m)
+	var draft edits
+	m.storeVariables(&draft)
+	must(m.writeSideFile(path, &draft))
+	draft.undo()
+	if again := must(Read(path)); !slices.Equal(again.Files(), earlier) || !slices.Equal(again.Layers()[0].Weight.Data, weights) {
+		t.Errorf("the earlier model changed")
+	}
+
+	// The model cannot take the place of a folder, so its side file is taken back.
+	blocked := filepath.Join(t.TempDir(), "out.onnx")
+	must(0, os.Mkdir(blocked, 0o700))
+	_, err := m.write(blocked, 1000)
+	expectError(t, err, "cannot write")
+	if left := must(os.ReadDir(filepath.Dir(blocked))); len(left) != 1 {
+		t.Errorf("the folder has %v", left)
+	}
+}
+
 func TestOldFilesListANewBiasAsAnInput(t *testing.T) {
 	b := classifier(onnxpb.Float32)
 	b.Model.IrVersion = new(int64(3))
