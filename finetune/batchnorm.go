@@ -48,14 +48,7 @@ func (n *network) isTied(site onnxio.Site) bool {
 // models, and returns the normalisation that leaves the function as it was.
 // The statistics are those of the product, without its bias.
 func restoreNorm(site onnxio.Site, mean, variance []float32) restoredNorm {
-	layer := site.Layer
-	vector := func(name string, role graph.Role) *graph.Node {
-		return graph.Variable(layer.Name+"/"+name, role, nil, layer.Filters)
-	}
-	r := restoredNorm{site, graph.BatchNorm{
-		Scale: vector("scale", graph.Parameter), Shift: vector("shift", graph.Parameter),
-		Mean: vector("mean", graph.State), Variance: vector("variance", graph.State), Epsilon: epsilon,
-	}}
+	layer, r := site.Layer, blankNorm(site)
 	scaleFilters(layer, func(f int, filter []float32) float32 {
 		squares := 0.0
 		for _, w := range filter {
@@ -70,6 +63,17 @@ func restoreNorm(site onnxio.Site, mean, variance []float32) restoredNorm {
 		return k
 	})
 	return r
+}
+
+func blankNorm(site onnxio.Site) restoredNorm {
+	layer := site.Layer
+	vector := func(name string, role graph.Role) *graph.Node {
+		return graph.Variable(layer.Name+"/"+name, role, nil, layer.Filters)
+	}
+	return restoredNorm{site, graph.BatchNorm{
+		Scale: vector("scale", graph.Parameter), Shift: vector("shift", graph.Parameter),
+		Mean: vector("mean", graph.State), Variance: vector("variance", graph.State), Epsilon: epsilon,
+	}}
 }
 
 func (r restoredNorm) deviation(f int) float32 {

@@ -65,7 +65,10 @@ func (c *Classifier) Match(ctx context.Context, set *dataset.Set, names []string
 	case byValue == nil || slices.Equal(byValue, inOrder):
 		return inOrder, nil
 	}
-	sample := set.Sample(probeImages, 0)
+	sample, _, err := set.SoundSample(probeImages, 0)
+	if err != nil {
+		return nil, err
+	}
 	answers, err := c.Predict(ctx, "Matching classes", sample)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,10 @@ const (
 
 // BeatsChance applies [AboveChance] to a sample of the set.
 func (c *Classifier) BeatsChance(ctx context.Context, set *dataset.Set, m Matching) (accuracy float64, beats bool, err error) {
-	sample := set.Sample(probeImages, 0)
+	sample, _, err := set.SoundSample(probeImages, 0)
+	if err != nil {
+		return 0, false, err
+	}
 	answers, err := c.Predict(ctx, "Trying the head", sample)
 	if err != nil {
 		return 0, false, err
@@ -58,7 +61,10 @@ func (c *Classifier) FitHead(ctx context.Context, source *dataset.Set, seed uint
 		return errors.New("the model's scores do not come from one final layer, so its head cannot be replaced")
 	}
 	classes, head := len(source.Classes()), n.head.Layer
-	sample := source.Sample(max(headImages, 10*classes), seed)
+	sample, _, err := source.SoundSample(max(headImages, 10*classes), seed)
+	if err != nil {
+		return err
+	}
 	features, err := c.compute(ctx, "Fitting the head", sample, (*network).features)
 	if err != nil {
 		return err

@@ -55,23 +55,36 @@ type weight struct {
 // NewTrainer measures the network on the first batches, and prepares it for training.
 func NewTrainer(ctx context.Context, c *Classifier, task Task) (_ *Trainer, err error) {
 	defer graph.Catch(&err)
+	t, n, err := newTrainer(c, task)
+	if err != nil {
+		return nil, err
+	}
+	headShare, err := t.calibrate(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	t.differentiate(n, headShare)
+	return t, nil
+}
+
+func newTrainer(c *Classifier, task Task) (*Trainer, *network, error) {
 	images := 2 * task.Batch
 	if task.Method.SourceOnly {
 		images = task.Batch
 	}
 	n, err := c.lower(images)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	t := &Trainer{
+	return &Trainer{
 		Task: task, engine: c.Engine, layers: c.Model.Layers(), weights: map[*graph.Node]*weight{},
 		pixels: n.Inputs[0], labels: graph.Input("labels", task.Batch, n.logits.Shape[1]),
 		rate: graph.Input("rate"), progress: graph.Input("progress"), share: graph.Input("share"),
-	}
-	headShare, err := t.calibrate(ctx, n)
-	if err != nil {
-		return nil, err
-	}
+	}, n, nil
+}
+
+// differentiate builds the loss, and gives each parameter that it depends on a gradient.
+func (t *Trainer) differentiate(n *network, headShare float64) {
 	outputs, updates := inTrainingMode([]*graph.Node{n.logits, n.features()}, t.restored, t.share)
 	t.loss, t.updates = t.objective(outputs[0], outputs[1]), updates
 
@@ -86,11 +99,10 @@ func NewTrainer(ctx context.Context, c *Classifier, task Task) (_ *Trainer, err 
 		if n.head != nil && (v == n.head.Layer.Weight || v == n.head.Layer.Bias) {
 			w.share = headShare
 		} else if slices.Contains(pretrained, v) {
-			w.share = task.BackboneShare
+			w.share = t.BackboneShare
 		}
 		t.variables, t.weights[v] = append(t.variables, v), w
 	}
-	return t, nil
 }
 
 func (t *Trainer) objective(logits, features *graph.Node) *graph.Node {

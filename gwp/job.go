@@ -50,7 +50,7 @@ func newJob(ctx context.Context, o Options) (j *job, err error) {
 	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
 	for _, step := range []func(context.Context) error{
 		j.claimOutputs, j.checkOperators, j.describeInput, j.checkModel, j.chooseLayers, j.openData,
-		j.settleTraining, j.openCheckpoint, j.loadRuntime,
+		j.settleTraining, j.checkMemory, j.openCheckpoint, j.loadRuntime,
 	} {
 		if err := step(ctx); err != nil {
 			j.releaseOutputs()
@@ -111,7 +111,7 @@ func (j *job) checkModel(context.Context) error {
 	return err
 }
 
-func (j *job) openData(context.Context) (err error) {
+func (j *job) openData(ctx context.Context) (err error) {
 	open := func(path string, labelled bool) (set *dataset.Set) {
 		if path == "" || err != nil {
 			return nil
@@ -123,12 +123,17 @@ func (j *job) openData(context.Context) (err error) {
 		}
 		if err == nil && labelled {
 			err = set.RequireLabels()
+			if one, other := set.Lookalikes(); one != "" {
+				progress.Note(ctx, "%v has the classes %q and %q. If they are one class, give them one name.", set, one, other)
+			}
 		}
 		return set
 	}
 	j.source, j.eval = open(j.Source, true), open(j.Eval, true)
 	if !dataset.IsTensorFile(j.Target) {
 		j.target = open(j.Target, false)
+	} else if err == nil {
+		err = dataset.CheckTensorFile(j.Target)
 	}
 	if err == nil && j.source != nil && len(j.source.Classes()) < 2 {
 		return fmt.Errorf("%v has one class, and training needs at least two", j.source)

@@ -102,8 +102,10 @@ func (o *Options) check() error {
 		return usage("--pattern %v prunes every layer alike: leave out --scope", o.Pattern)
 	case o.Steps < 4:
 		return usage("--steps must be at least 4, so that each phase has one")
-	case o.Batch < 2:
-		return usage("--batch must be at least 2, for BatchNorm to have statistics")
+	case o.Batch < minBatch:
+		return usage("--batch must be at least %d, for BatchNorm to have statistics", minBatch)
+	case o.Batch > maxBatch:
+		return usage("--batch must be at most %d", maxBatch)
 	case !(o.LearningRate > 0):
 		return usage("--lr must be above 0")
 	case o.Threads < 0 || o.Threads > maxThreads:
@@ -134,21 +136,10 @@ func (o *Options) check() error {
 	return nil
 }
 
-const maxThreads = 1024
-
-// Choice returns a [UsageError] that lists the allowed values, unless value is one of them.
-func Choice[S ~string](name string, value S, allowed ...S) error {
-	if slices.Contains(allowed, value) {
-		return nil
-	}
-	var names []string
-	for _, a := range allowed {
-		if a != "" {
-			names = append(names, string(a))
-		}
-	}
-	return usage("%s cannot be %q: use %s or %s", name, value, strings.Join(names[:len(names)-1], ", "), names[len(names)-1])
-}
+const (
+	maxThreads         = 1024
+	minBatch, maxBatch = 2, 1 << 16
+)
 
 // paths are where the sparse and the re-densified model go.
 func (o *Options) paths() (sparse, redense string) {

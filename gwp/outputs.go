@@ -39,8 +39,9 @@ func (j *job) claim(path string) error {
 			}
 		}
 	}
+	dir, hidden := filepath.Dir(path), "."+filepath.Base(path)
 	// The probe's name is as long as that of any draft.
-	probe, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+checkpointSuffix+"000000000")
+	probe, err := os.CreateTemp(dir, hidden+checkpointSuffix+"000000000")
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func (j *job) claim(path string) error {
 		return err
 	}
 	// The system drops the lock however the process ends, so a file left behind does no harm.
-	lock := flock.New(path+".lock", flock.SetPermissions(0o666))
+	lock := flock.New(filepath.Join(dir, hidden+".lock"), flock.SetPermissions(0o666))
 	if ours, err := lock.TryLock(); err != nil {
 		return err
 	} else if !ours {

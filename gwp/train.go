@@ -34,12 +34,7 @@ func (j *job) train(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if j.eval != nil {
-		err = j.examineOnEval(ctx)
-	} else {
-		sample := j.source.Sample(512, j.Seed)
-		err = j.examineOnLabels(ctx, sample, fmt.Sprintf("%d of the training images; give --eval for a fair test", sample.Len()))
-	}
+	damaged, err := j.examineForTraining(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,7 +46,7 @@ func (j *job) train(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func() { noteDamage(ctx, feed.Close()) }()
+	defer func() { noteDamage(ctx, append(damaged, feed.Close()...)) }()
 	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed, Saver: j.keeper})
 	if err != nil {
 		return err
@@ -61,6 +56,18 @@ func (j *job) train(ctx context.Context) error {
 		return err
 	}
 	return j.keeper.remove()
+}
+
+// examineForTraining falls back on training images, and returns those of them that are damaged.
+func (j *job) examineForTraining(ctx context.Context) (damaged []error, _ error) {
+	if j.eval != nil {
+		return nil, j.examineOnEval(ctx)
+	}
+	sample, damaged, err := j.source.SoundSample(512, j.Seed)
+	if err != nil {
+		return nil, err
+	}
+	return damaged, j.examineOnLabels(ctx, sample, fmt.Sprintf("%d of the training images; give --eval for a fair test", sample.Len()))
 }
 
 // pursue takes half the steps dense, a quarter sparse, and a quarter dense again.
@@ -161,7 +168,14 @@ func (j *job) settleHead(ctx context.Context) (classes finetune.Matching, replac
 }
 
 func noteDamage(ctx context.Context, damaged []error) {
+	named := map[string]bool{}
 	for _, err := range damaged {
-		progress.Note(ctx, "Skipped: %v", err)
+		if !named[err.Error()] {
+			progress.Note(ctx, "Skipped: %v", err)
+		}
+		named[err.Error()] = true
+	}
+	if len(named) > 0 {
+		progress.Note(ctx, "Damaged images skipped: %d.", len(named))
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,6 +42,9 @@ func (c command) run(ctx context.Context, arguments []string) error {
 		c.printHelp(f)
 		return err
 	case err != nil:
+		if meant := f.likeliest(err); meant != "" {
+			return gwp.UsageError(fmt.Sprintf("%v: did you mean --%s?", err, meant))
+		}
 		return gwp.UsageError(fmt.Sprintf("%v: see 'onnx-gwp %s --help'", err, c.name))
 	case f.NArg() != len(strings.Fields(c.arguments)):
 		return gwp.UsageError(fmt.Sprintf("the usage is 'onnx-gwp %s [flags]', but the arguments are %q", c.usage(), f.Args()))
@@ -54,6 +58,19 @@ func (c command) run(ctx context.Context, arguments []string) error {
 	}
 	result.print(os.Stdout)
 	return nil
+}
+
+// likeliest returns the flag that an unknown one may stand for, or "".
+func (f *flags) likeliest(err error) string {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return ""
+	}
+	var names []string
+	f.VisitAll(func(flag *pflag.Flag) { names = append(names, flag.Name) })
+	// A long name after one dash is taken for a run of short ones.
+	word, _, _ := strings.Cut(cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()), "=")
+	return gwp.Likeliest(word, names)
 }
 
 func (c command) usage() string { return strings.TrimSpace(c.name + " " + c.arguments) }

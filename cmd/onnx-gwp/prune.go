@@ -102,8 +102,11 @@ func parseShare(text string) (float64, error) {
 	if err != nil {
 		return 0, errors.New("give a share such as 0.5 or 50%")
 	}
-	if percent {
-		share /= 100
+	if !percent {
+		return share, nil
 	}
-	return share, nil
+	if share >= 100 {
+		return 0, errors.New("give less than 100%")
+	}
+	return share / 100, nil
 }

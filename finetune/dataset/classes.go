@@ -44,6 +44,18 @@ func (s *Set) MapTo(names []string) ([]int, error) {
 	return indices, nil
 }
 
+// Lookalikes returns two classes whose names differ only in case, or else empty names.
+func (s *Set) Lookalikes() (one, other string) {
+	seen := map[string]string{}
+	for _, class := range s.classes {
+		if twin, ok := seen[fold(class)]; ok {
+			return twin, class
+		}
+		seen[fold(class)] = class
+	}
+	return "", ""
+}
+
 // fold removes differences of case, and of how accents are stored: macOS splits them from letters.
 func fold(name string) string { return cases.Fold().String(norm.NFC.String(name)) }
 

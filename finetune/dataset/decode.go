@@ -9,6 +9,7 @@ import (
 	"image/color"
 	"image/draw"
 	"image/jpeg"
+	"slices"
 
 	"github.com/gen2brain/jpegn"
 
@@ -76,10 +77,38 @@ func decodeJPEG(data []byte, header image.Config, minSide int) (image.Image, err
 		return jpegn.Decode(bytes.NewReader(data), &options)
 	}
 	// jpegn returns most CMYK images blank. The standard decoder reads them, but cannot turn them.
-	if exif, err := jpegn.DecodeExif(bytes.NewReader(data)); err == nil && exif.Orientation > 1 {
-		return nil, errors.New("CMYK with an EXIF rotation is not supported: save it as RGB")
+	decoded, err := jpeg.Decode(bytes.NewReader(data))
+	if exif, noExif := jpegn.DecodeExif(bytes.NewReader(data)); err == nil && noExif == nil {
+		return upright(decoded, exif.Orientation), nil
 	}
-	return jpeg.Decode(bytes.NewReader(data))
+	return decoded, err
+}
+
+// upright undoes one of EXIF's eight orientations.
+func upright(stored image.Image, orientation int) *image.RGBA {
+	size := stored.Bounds().Size()
+	transposes := orientation >= 5 && orientation <= 8
+	if transposes {
+		size.X, size.Y = size.Y, size.X
+	}
+	mirrors, flips := slices.Contains([]int{2, 3, 6, 7}, orientation), slices.Contains([]int{3, 4, 7, 8}, orientation)
+	turned := image.NewRGBA(image.Rectangle{Max: size})
+	for y := range size.Y {
+		for x := range size.X {
+			from := image.Pt(x, y)
+			if mirrors {
+				from.X = size.X - 1 - x
+			}
+			if flips {
+				from.Y = size.Y - 1 - y
+			}
+			if transposes {
+				from.X, from.Y = from.Y, from.X
+			}
+			turned.Set(x, y, stored.At(from.X, from.Y))
+		}
+	}
+	return turned
 }
 
 // isCutShort reports whether a JPEG lacks its end marker. The decoder would make up the rest.

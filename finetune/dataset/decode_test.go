@@ -143,7 +143,6 @@ func TestDamagedImagesAreExplained(t *testing.T) {
 		"the file is cut short": photo[:len(photo)-20],
 		"unreadable jpeg image": photo[:50],
 		"unreadable png image":  []byte(greyPNG(0))[:50],
-		"CMYK with an EXIF":     withOrientation(testdata(t, "cmyk.jpg"), 6),
 		"20000x10000 pixels is over the limit of 150 million": huge,
 	} {
 		_, err := decode(data, fullSize)

@@ -136,11 +136,8 @@ func (s *Stream) recordDamage() error {
 			}
 		}
 	}
-	// One in twenty is too many. A few more are allowed, because the first batches are a small sample.
-	const grace, oneIn = 3, 20
-	allowed := min(grace+min(s.drawn, s.set.Len())/oneIn, s.set.Len()/2)
-	if unfilled || len(s.damaged) > allowed {
-		return fmt.Errorf("%s: too many images are damaged (%d so far); the first is %w", s.set, len(s.damaged), s.damaged[0])
+	if unfilled || len(s.damaged) > s.set.damageAllowed(s.drawn) {
+		return s.set.damageError(s.damaged)
 	}
 	return nil
 }

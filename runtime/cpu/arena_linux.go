@@ -14,5 +14,9 @@ func newArena(floats int) (arena []float32, release func(), err error) {
 		return nil, nil, err
 	}
 	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // only advice
-	return unsafe.Slice((*float32)(unsafe.Pointer(&memory[0])), floats), func() { _ = unix.Munmap(memory) }, nil
+	mappedBytes.Add(int64(len(memory)))
+	return unsafe.Slice((*float32)(unsafe.Pointer(&memory[0])), floats), func() {
+		mappedBytes.Add(-int64(len(memory)))
+		_ = unix.Munmap(memory)
+	}, nil
 }

@@ -27,6 +27,9 @@ func (c *compiler) allocate() error {
 	end := pack(shareInPlace(c.planned))
 	perWorker := padded(c.scratchSize) + padded(c.tileMemory)
 	floats := end + c.threads*perWorker
+	if err := checkFits(4 * int64(floats)); err != nil {
+		return err
+	}
 	arena, release, err := newArena(floats)
 	if err != nil {
 		return fmt.Errorf("cannot get %d MB of memory: %w", floats*4>>20, err)
