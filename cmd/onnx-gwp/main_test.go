@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"testing"
 
@@ -37,7 +36,7 @@ func fails(ts *testscript.TestScript, _ bool, args []string) {
 	if !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want exit status %s", exit, args[0])
 	}
-	if message := ts.ReadFile("stderr"); ts.ReadFile("stdout") != "" || !regexp.MustCompile(`^onnx-gwp: .*`+args[1]+`.*\n$`).MatchString(message) {
+	if message := ts.ReadFile("stderr"); ts.ReadFile("stdout") != "" || !isOneError(message, args[1]) {
 		ts.Fatalf("want just one line that matches %q", args[1])
 	}
 }
