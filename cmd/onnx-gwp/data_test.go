@@ -92,6 +92,7 @@ func TestListsInAnyFormGiveTheSameOutcome(t *testing.T) {
 		"from Windows":       "\uFEFF" + list(`clean\%d\%02d.png,%[1]d`+"\r\n"),
 		"blank lines":        "\n\n" + list("clean/%d/%02d.png  %[1]d \n\n"),
 		"paths with spaces":  list("my photos/%d/digit, no %02d.png %[1]d\n"),
+		"from NumPy":         list("clean/%d/%02d.png %[1]d.000000e+00\n"),
 		"quoted, with index": ",image,class\n" + list(`%[2]d,"my photos/%[1]d/digit, no %02d.png",%[1]d.0`+"\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -99,6 +100,8 @@ func TestListsInAnyFormGiveTheSameOutcome(t *testing.T) {
 			folder{t, f.dir}.expectOutcome(want, "list.txt", "")
 		})
 	}
+	f.write("list.txt", []byte("clean/0/00.png,0\nclean/1/01.png,1\nclean/2/02.png,#N/A\n"))
+	f.refuses("list.txt: labels are needed, but line 3 has none", "prune digits.onnx --source list.txt")
 	f.write("list.txt", []byte("clean/0/00.png 0\nclean/1/gone.png 1\n"))
 	f.refuses(`list.txt: line 2: there is no file ".*gone.png"`, "prune digits.onnx --source list.txt")
 }

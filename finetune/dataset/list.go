@@ -3,17 +3,22 @@ package dataset
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 var (
 	labelHeading = regexp.MustCompile(`(?i)^(label|class|category|target)s?([ _-]?(name|id|index|idx))?$`)
 	indexHeading = regexp.MustCompile(`(?i)^(|#|id|index|idx)$`)
-	wholeNumber  = regexp.MustCompile(`^(\d+)\.0+$`)
+	// fraction matches a number as spreadsheets, pandas and NumPy write a float.
+	fraction = regexp.MustCompile(`(?i)^\d+(\.\d+|(\.\d+)?e\+\d+)$`)
+	// gap matches what they write where a value is missing. "NA", "None" and "nan" may be names.
+	gap = regexp.MustCompile(`^(NaN|NULL|<NA>|#N/A|#[A-Z/0]+[!?])?$`)
 )
 
 // A layout says how the lines of a list name their images. Paths may hold any separator, so it is
@@ -60,9 +65,8 @@ func parseList(path string, lines []line) (*Set, error) {
 		if !exists {
 			return nil, fmt.Errorf("line %d: there is no file %q", lines[i].number, name)
 		}
-		// Spreadsheets and pandas write the label 3 as 3.0.
-		entries[i] = entry{file{hostFS{}, name}, wholeNumber.ReplaceAllString(cell(row, labelColumn), "$1")}
-		if entries[i].class == "" && noLabels == nil {
+		entries[i] = entry{file{hostFS{}, name}, className(cell(row, labelColumn))}
+		if gap.MatchString(entries[i].class) && noLabels == nil {
 			noLabels = fmt.Errorf("line %d has none", lines[i].number)
 		}
 	}
@@ -70,6 +74,14 @@ func parseList(path string, lines []line) (*Set, error) {
 		return unlabelledSet(path, entries, noLabels), nil
 	}
 	return labelledSet(path, entries), nil
+}
+
+// className reads 3.0 and 3e+00 as 3.
+func className(label string) string {
+	if value, err := strconv.ParseFloat(label, 64); err == nil && fraction.MatchString(label) && value == math.Trunc(value) {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return label
 }
 
 // findLayout also returns the index of the first line that names an image, after any header.
