@@ -52,7 +52,10 @@ func (s *Session) open(threads int) error {
 }
 
 // Close releases the model and its threads.
-func (s *Session) Close() error { return s.native.Destroy() }
+func (s *Session) Close() error {
+	defer returnFreeMemory()
+	return s.native.Destroy()
+}
 
 // Run takes one tensor for each of the model's inputs and returns one for each output,
 // both in the model's order.
