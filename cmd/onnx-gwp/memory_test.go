@@ -13,4 +13,7 @@ func TestAJobThatCannotFitIsRefusedWithABatchThatCan(t *testing.T) {
 	refused := f.start(train + "5000")
 	refused.status()
 	f.succeeds(train + regexp.MustCompile(`(\d+) would fit`).FindStringSubmatch(refused.stderr.String())[1])
+
+	t.Setenv("GOMEMLIMIT", "1MiB")
+	f.refuses("does not fit, even with --batch 2", train+"32 --method dann")
 }
