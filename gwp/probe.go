@@ -33,20 +33,25 @@ type probe struct {
 }
 
 // newProbe lets the evaluation images stand for the target, as they alone have labels that may be read.
-func newProbe(j *job, features featureFunc) *probe {
+func newProbe(j *job, features featureFunc) (*probe, error) {
 	p := &probe{classes: slices.Clone(j.source.Classes()), features: features, engine: j.Engine, seed: j.Seed}
 	count := min(mostProbed, max(leastProbed, j.Steps*j.Batch/trainedPerProbed))
-	p.add("source", j.source, count, true)
-	if j.eval != nil && !samePath(j.Eval, j.Source) {
-		p.add("evaluation", j.eval, count, true)
-	} else if j.target != nil {
-		p.add("target", j.target, count, false)
+	err := p.add("source", j.source, count, true)
+	switch {
+	case err != nil:
+	case j.eval != nil && !samePath(j.Eval, j.Source):
+		err = p.add("evaluation", j.eval, count, true)
+	case j.target != nil:
+		err = p.add("target", j.target, count, false)
 	}
-	return p
+	return p, err
 }
 
-func (p *probe) add(name string, set *dataset.Set, count int, labelled bool) {
-	sample := set.Sample(count, p.seed)
+func (p *probe) add(name string, set *dataset.Set, count int, labelled bool) error {
+	sample, _, err := set.SoundSample(count, p.seed)
+	if err != nil {
+		return err
+	}
 	labels := slices.Repeat([]int{-1}, sample.Len())
 	if labelled {
 		for i, label := range sample.Labels() {
@@ -57,6 +62,7 @@ func (p *probe) add(name string, set *dataset.Set, count int, labelled bool) {
 		}
 	}
 	p.samples, p.domains = append(p.samples, sample), append(p.domains, report.Domain{Name: name, Path: set.String(), Labels: labels, Total: set.Len()})
+	return nil
 }
 
 func (p *probe) diagnose(ctx context.Context, model string) (*report.Features, error) {

@@ -26,7 +26,7 @@ type reporter struct {
 }
 
 // newReporter fails now, and not after the run, if the page cannot be written.
-func newReporter(j *job, path string, command []string, features featureFunc) (*reporter, error) {
+func newReporter(j *job, path string, command []string, features featureFunc) (_ *reporter, err error) {
 	if path == "" {
 		return nil, nil
 	}
@@ -39,7 +39,9 @@ func newReporter(j *job, path string, command []string, features featureFunc) (*
 	}
 	r := &reporter{job: j, path: path, page: report.Run{Title: filepath.Base(j.Options.Model), Command: command}}
 	if j.source != nil {
-		r.probe = newProbe(j, features)
+		if r.probe, err = newProbe(j, features); err != nil {
+			return nil, err
+		}
 		r.page.Domains, r.page.PointClasses = r.probe.domains, r.probe.classes
 	}
 	return r, nil
