@@ -38,7 +38,7 @@ type action func(ctx context.Context, arguments []string) (report, error)
 // A report is a command's result. It can be printed as JSON too.
 type report interface{ print(w io.Writer) }
 
-var commands = []command{pruneCommand, inspectCommand, initCommand, benchCommand, demoCommand}
+var commands = []command{pruneCommand, evalCommand, inspectCommand, initCommand, benchCommand, demoCommand}
 
 func main() {
 	// The heap is mostly weights, so the default would let as much garbage pile up again.
@@ -70,7 +70,7 @@ func run(ctx context.Context, arguments []string) error {
 	var names []string
 	for _, c := range commands {
 		if names = append(names, c.name); c.name == arguments[0] {
-			return c.run(ctx, arguments[1:])
+			return c.execute(ctx, arguments[1:])
 		}
 	}
 	if slices.Contains([]string{"help", "-h", "--help"}, arguments[0]) {

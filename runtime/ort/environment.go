@@ -23,7 +23,7 @@ func initialise(file string) (*Library, error) {
 	if err := onnxruntime.DisableTelemetry(); err != nil {
 		return nil, cause(err)
 	}
-	return &Library{path: file, version: onnxruntime.GetVersion()}, nil
+	return &Library{path: file, version: onnxruntime.GetVersion(), provider: CPU}, nil
 }
 
 // cause strips the bindings' wrapping from an error, and puts the library's message on one line.

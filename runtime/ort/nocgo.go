@@ -8,6 +8,8 @@ var errUnsupported = errors.New("this build has no onnxruntime support: build it
 
 func initialise(string) (*Library, error) { return nil, errUnsupported }
 
+func (Provider) check() error { return errUnsupported }
+
 // A Session is a model that is ready to run. Without cgo there can be none.
 type Session struct{}
 

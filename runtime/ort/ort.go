@@ -28,8 +28,9 @@ type Tensor struct {
 
 // A Library is the onnxruntime shared library, loaded for the life of the process.
 type Library struct {
-	path    string
-	version string
+	path     string
+	version  string
+	provider Provider
 }
 
 // Path returns the file that the library was loaded from.

@@ -21,29 +21,20 @@ type Session struct {
 }
 
 // Open loads a model to run on that many threads, or on every core if threads is 0.
-func (*Library) Open(modelPath string, threads int) (*Session, error) {
+func (l *Library) Open(modelPath string, threads int) (*Session, error) {
 	session := &Session{path: modelPath}
-	if err := session.open(threads); err != nil {
+	if err := session.open(threads, l.provider); err != nil {
 		return nil, fmt.Errorf("%s: onnxruntime cannot load it: %w", modelPath, cause(err))
 	}
 	return session, nil
 }
 
-func (s *Session) open(threads int) error {
-	options, err := onnxruntime.NewSessionOptions()
+func (s *Session) open(threads int, provider Provider) error {
+	options, err := newOptions(threads, provider)
 	if err != nil {
 		return err
 	}
 	defer options.Destroy()
-	err = errors.Join(
-		options.SetIntraOpNumThreads(threads),
-		options.SetLogSeverityLevel(onnxruntime.LoggingLevelFatal),
-		// Idle workers would spin between runs, on the cores that decoding and training need.
-		options.AddSessionConfigEntry("session.force_spinning_stop", "1"),
-	)
-	if err != nil {
-		return err
-	}
 	if s.inputs, s.outputs, err = onnxruntime.GetInputOutputInfoWithOptions(s.path, options); err != nil {
 		return err
 	}
