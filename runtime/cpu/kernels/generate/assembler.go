@@ -6,14 +6,72 @@ import (
 	"strings"
 )
 
+// primitives are all that kernels know of a vector unit. Operands are registers,
+// but for sources called src, y or z, which may be in memory.
+type primitives interface {
+	// apply emits dst = x op y.
+	apply(op, dst, x, y string)
+	// addProduct emits sum += x * y.
+	addProduct(sum, x, y string)
+	// mulAdd emits x = x * factor + z.
+	mulAdd(x, factor, z string)
+	sqrt(x string)
+	zero(dst string)
+	// move may have either side in memory.
+	move(dst, src string)
+	broadcast(dst, src string)
+
+	// setTail prepares partial loads and stores for what an argument leaves over
+	// after whole vectors. It overwrites scratch and remaining.
+	setTail(length string)
+	// load reads a vector, or just its tail lanes with zeros in the others.
+	load(dst, src string, partial bool)
+	// store writes vector register number src, or just its tail lanes. A partial store
+	// needs the tail's length in remaining, and overwrites that register and scratch.
+	store(dst string, src int, partial bool)
+	// fillBeyondTail copies the lanes of filler beyond the tail into dst.
+	fillBeyondTail(dst, filler string)
+
+	// compare sets the condition that one choose or keep follows.
+	compare(p predicate, x, y string)
+	// choose emits dst = condition ? yes : no.
+	choose(dst, yes, no string)
+	// keep emits dst = condition ? y : 0.
+	keep(dst, y string)
+
+	// acrossLanes combines the lanes of vector register 0 and stores the one result.
+	acrossLanes(op, dst string)
+	// splitPower rounds x to a whole number, and sets power to 2 to that number.
+	splitPower(x, power string)
+	// transposeBlock moves 8x8 floats from SI, in rows R9 apart, to DI, in rows
+	// R8 apart. It leaves DI after the last of those.
+	transposeBlock()
+	leave()
+}
+
+type predicate int
+
+const (
+	equal predicate = iota
+	less
+	notEqual
+)
+
 // An assembler collects the kernels of one instruction set.
 type assembler struct {
-	isa
-	text, data, declarations, table strings.Builder
+	*listing
+	primitives
+	declarations, table strings.Builder
+}
 
-	arguments []string // of the current function
-	labels    int
-	constants []string
+func newAssembler(set isa) *assembler {
+	l := &listing{isa: set}
+	if set == neon {
+		l.op = arm64{l}.translate
+		return &assembler{listing: l, primitives: arm64{l}}
+	}
+	l.op = l.emit
+	return &assembler{listing: l, primitives: x86{l}}
 }
 
 // function emits a kernel and stores it in a field of the Set. Every argument
@@ -31,79 +89,11 @@ func (a *assembler) function(name, field, signature string, frame int, body func
 	}
 	fmt.Fprintf(&a.text, "\nTEXT ·%s(SB), 0, $%d-%d\n", name, frame*a.bytes(), 8*len(a.arguments))
 	body()
-	a.op("VZEROUPPER")
-	a.op("RET")
-}
-
-// arg addresses an argument, which a kernel may also use as a variable.
-func (a *assembler) arg(name string) string {
-	return fmt.Sprintf("%s+%d(FP)", name, 8*slices.Index(a.arguments, name))
-}
-
-// fetch loads arguments into registers, given as name, register, name, register…
-func (a *assembler) fetch(pairs ...string) {
-	for pair := range slices.Chunk(pairs, 2) {
-		a.op("MOVQ", a.arg(pair[0]), pair[1])
-	}
-}
-
-// advance adds one argument to another.
-func (a *assembler) advance(pointer, stride string) {
-	a.fetch(stride, scratch)
-	a.op("ADDQ", scratch, a.arg(pointer))
-}
-
-// alignFrame points a register at the frame's first aligned vector.
-func (a *assembler) alignFrame(register string) {
-	a.op("LEAQ", at("SP", a.bytes()-1), register)
-	a.op("ANDQ", number(-a.bytes()), register)
-}
-
-func (a *assembler) op(mnemonic string, operands ...string) {
-	fmt.Fprintf(&a.text, "\t%s\n", strings.TrimSpace(mnemonic+" "+strings.Join(operands, ", ")))
-}
-
-func (a *assembler) newLabel() string {
-	a.labels++
-	return fmt.Sprintf("l%d", a.labels)
-}
-
-func (a *assembler) place(label string) { fmt.Fprintf(&a.text, "%s:\n", label) }
-
-// unless emits body, to be skipped if the conditional jump is taken.
-func (a *assembler) unless(jump string, body func()) {
-	end := a.newLabel()
-	a.op(jump, end)
-	body()
-	a.place(end)
-}
-
-// either runs taken if the conditional jump would be taken, and otherwise other.
-func (a *assembler) either(jump string, taken, other func()) {
-	end := a.newLabel()
-	a.unless(jump, func() {
-		other()
-		a.op("JMP", end)
-	})
-	taken()
-	a.place(end)
-}
-
-// while repeats body as long as step can be taken from the counter.
-func (a *assembler) while(counter string, step int, body func()) {
-	a.op("CMPQ", counter, number(step))
-	a.unless("JLT", func() {
-		top := a.newLabel()
-		a.place(top)
-		body()
-		a.op("SUBQ", number(step), counter)
-		a.op("CMPQ", counter, number(step))
-		a.op("JGE", top)
-	})
+	a.leave()
 }
 
 // sweep covers as many floats as the argument says: unroll vectors at a time,
-// then single ones, then a partial one. [assembler.setTail] must have been called.
+// then single ones, then a partial one. setTail must have been called.
 func (a *assembler) sweep(length string, unroll int, body func(vectors int, partial bool)) {
 	a.fetch(length, remaining)
 	for _, vectors := range slices.Compact([]int{unroll, 1}) {
@@ -113,42 +103,23 @@ func (a *assembler) sweep(length string, unroll int, body func(vectors int, part
 	a.unless("JEQ", func() { body(1, true) })
 }
 
-// constant addresses a vector that holds one value in every lane.
-func (a *assembler) constant(value float64) string {
-	return a.lanesOf(fmt.Sprintf("(%.9e)", value))
+// operand is src itself if an instruction can read it whole, and otherwise a
+// register that its tail was loaded into.
+func (a *assembler) operand(spare, src string, partial bool) string {
+	if !partial {
+		return src
+	}
+	a.load(spare, src, true)
+	return spare
 }
 
-func (a *assembler) lanesOf(literal string) string {
-	index := slices.Index(a.constants, literal)
-	if index < 0 {
-		index, a.constants = len(a.constants), append(a.constants, literal)
-		a.define(fmt.Sprint("constant", index), slices.Repeat([]string{literal}, a.lanes))
-	}
-	return fmt.Sprintf("constant%d<>(SB)", index)
-}
-
-func (a *assembler) define(symbol string, words []string) {
-	fmt.Fprintln(&a.data)
-	for i, word := range words {
-		fmt.Fprintf(&a.data, "DATA %s<>+%d(SB)/4, $%s\n", symbol, 4*i, word)
-	}
-	fmt.Fprintf(&a.data, "GLOBL %s<>(SB), RODATA|NOPTR, $%d\n", symbol, 4*len(words))
-}
-
-func number(n int) string { return fmt.Sprintf("$%d", n) }
-
-func at(register string, offset int) string { return fmt.Sprintf("%d(%s)", offset, register) }
-
-func indexed(register, index string, scale, offset int) string {
-	if scale == 0 {
-		return at(register, offset)
-	}
-	return fmt.Sprintf("%d(%s)(%s*%d)", offset, register, index, scale)
-}
-
-// skip moves pointers past some vectors.
-func (a *assembler) skip(vectors int, pointers ...string) {
-	for _, pointer := range pointers {
-		a.op("ADDQ", number(vectors*a.bytes()), pointer)
-	}
+// prefetch takes two lines from a table of addresses, and moves on by the
+// argument aheadStep. The position has 16 bits of fraction.
+func (a *assembler) prefetch(table, position string) {
+	a.op("MOVQ", position, scratch)
+	a.op("SHRQ", "$16", scratch)
+	a.op("MOVQ", indexed(table, scratch, 8, 0), scratch)
+	a.op("PREFETCHT1", at(scratch, 0))
+	a.op("PREFETCHT1", at(scratch, 64))
+	a.op("ADDQ", a.arg("aheadStep"), position)
 }

@@ -27,7 +27,7 @@ var formulas = []formula{
 	{"IfLess", 3, func(a *assembler, x, y, z string) { a.compare(less, x, y); a.keep(x, z) }},
 	{"IfEqual", 3, func(a *assembler, x, y, z string) { a.compare(equal, x, y); a.keep(x, z) }},
 	{"MulAdd", 3, (*assembler).mulAdd},
-	{"Sqrt", 1, func(a *assembler, x, _, _ string) { a.op("VSQRTPS", x, x) }},
+	{"Sqrt", 1, func(a *assembler, x, _, _ string) { a.sqrt(x) }},
 	{"Exp", 1, func(a *assembler, x, _, _ string) { a.exp(x) }},
 	{"Sigmoid", 1, func(a *assembler, x, y, _ string) { a.logistic(x, y, 1, -1) }},
 	{"Tanh", 1, func(a *assembler, x, y, _ string) { a.logistic(x, y, 2, -2); a.apply("SUB", x, x, a.constant(1)) }},

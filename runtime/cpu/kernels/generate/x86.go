@@ -1,62 +1,43 @@
 package main
 
-import (
-	"fmt"
-	"slices"
-)
-
-// An isa is a vector instruction set.
-type isa struct {
-	name        string
-	register    string
-	lanes       int
-	tileVectors int // the width of the register tile
-}
+import "fmt"
 
 var (
-	avx2   = isa{"AVX2", "Y", 8, 2}
-	avx512 = isa{"AVX512", "Z", 16, 4}
+	avx2   = isa{"AVX2", "amd64", "Y", 8, 2}
+	avx512 = isa{"AVX512", "amd64", "Z", 16, 4}
 )
 
-// Registers that the primitives use. AVX-512 has masks for the last two.
+// Vector registers that the primitives use. AVX-512 has masks instead.
 const (
-	scratch   = "AX"
-	remaining = "CX" // floats left in a sweep
 	condition = 14
 	tailMask  = 15
 )
 
-// Predicates of compare.
-const (
-	equal    = "$0"
-	less     = "$1"
-	notEqual = "$4"
-)
+// x86 is the primitives in AVX2 or AVX-512.
+type x86 struct{ *listing }
 
-func (s isa) bytes() int { return 4 * s.lanes }
+func (a x86) hasMasks() bool { return a.isa == avx512 }
 
-func (s isa) v(i int) string { return fmt.Sprint(s.register, i) }
+func (a x86) leave() {
+	a.op("VZEROUPPER")
+	a.op("RET")
+}
 
-func (s isa) hasMasks() bool { return s == avx512 }
+func (a x86) sqrt(x string) { a.op("VSQRTPS", x, x) }
 
-// apply emits dst = x op y. Only y may be in memory.
-func (a *assembler) apply(op, dst, x, y string) { a.op("V"+op+"PS", y, x, dst) }
+func (a x86) apply(op, dst, x, y string) { a.op("V"+op+"PS", y, x, dst) }
 
-// addProduct emits sum += x * y.
-func (a *assembler) addProduct(sum, x, y string) { a.op("VFMADD231PS", y, x, sum) }
+func (a x86) addProduct(sum, x, y string) { a.op("VFMADD231PS", y, x, sum) }
 
-// mulAdd emits x = x * y + z.
-func (a *assembler) mulAdd(x, y, z string) { a.op("VFMADD213PS", z, y, x) }
+func (a x86) mulAdd(x, y, z string) { a.op("VFMADD213PS", z, y, x) }
 
-func (a *assembler) zero(dst string) { a.apply("XOR", dst, dst, dst) }
+func (a x86) zero(dst string) { a.apply("XOR", dst, dst, dst) }
 
-func (a *assembler) move(dst, src string) { a.op("VMOVUPS", src, dst) }
+func (a x86) move(dst, src string) { a.op("VMOVUPS", src, dst) }
 
-func (a *assembler) broadcast(dst, src string) { a.op("VBROADCASTSS", src, dst) }
+func (a x86) broadcast(dst, src string) { a.op("VBROADCASTSS", src, dst) }
 
-// setTail prepares partial loads and stores for what an argument leaves over
-// after whole vectors. It overwrites scratch and remaining.
-func (a *assembler) setTail(length string) {
+func (a x86) setTail(length string) {
 	a.fetch(length, remaining)
 	a.op("ANDQ", number(a.lanes-1), remaining)
 	if a.hasMasks() {
@@ -66,17 +47,12 @@ func (a *assembler) setTail(length string) {
 		a.op("KMOVW", scratch, "K1")
 		return
 	}
-	if !slices.Contains(a.constants, "ramp") {
-		a.constants = append(a.constants, "ramp")
-		a.define("ramp", []string{"0", "1", "2", "3", "4", "5", "6", "7"})
-	}
 	a.op("VMOVQ", remaining, fmt.Sprint("X", tailMask))
 	a.op("VPBROADCASTD", fmt.Sprint("X", tailMask), a.v(tailMask))
-	a.op("VPCMPGTD", "ramp<>(SB)", a.v(tailMask), a.v(tailMask))
+	a.op("VPCMPGTD", a.ramp(), a.v(tailMask), a.v(tailMask))
 }
 
-// load reads a vector, or just its tail lanes with zeros in the others.
-func (a *assembler) load(dst, src string, partial bool) {
+func (a x86) load(dst, src string, partial bool) {
 	switch {
 	case !partial:
 		a.move(dst, src)
@@ -87,18 +63,7 @@ func (a *assembler) load(dst, src string, partial bool) {
 	}
 }
 
-// operand is src itself if an instruction can read it whole, and otherwise a
-// register that its tail was loaded into.
-func (a *assembler) operand(spare, src string, partial bool) string {
-	if !partial {
-		return src
-	}
-	a.load(spare, src, true)
-	return spare
-}
-
-// fillBeyondTail copies the lanes of src beyond the tail into dst.
-func (a *assembler) fillBeyondTail(dst, src string) {
+func (a x86) fillBeyondTail(dst, src string) {
 	if a.hasMasks() {
 		a.op("VBLENDMPS", dst, src, "K1", dst)
 	} else {
@@ -106,9 +71,7 @@ func (a *assembler) fillBeyondTail(dst, src string) {
 	}
 }
 
-// store writes vector register src, or just its tail lanes. A partial store
-// needs the tail's length in remaining, and overwrites src and scratch.
-func (a *assembler) store(dst string, src int, partial bool) {
+func (a x86) store(dst string, src int, partial bool) {
 	switch {
 	case !partial:
 		a.move(dst, a.v(src))
@@ -132,8 +95,8 @@ func (a *assembler) store(dst string, src int, partial bool) {
 	}
 }
 
-// compare sets the condition that choose and keep follow.
-func (a *assembler) compare(predicate, x, y string) {
+func (a x86) compare(p predicate, x, y string) {
+	predicate := [...]string{equal: "$0", less: "$1", notEqual: "$4"}[p]
 	if a.hasMasks() {
 		a.op("VCMPPS", predicate, y, x, "K2")
 	} else {
@@ -141,8 +104,7 @@ func (a *assembler) compare(predicate, x, y string) {
 	}
 }
 
-// choose emits dst = condition ? yes : no.
-func (a *assembler) choose(dst, yes, no string) {
+func (a x86) choose(dst, yes, no string) {
 	if a.hasMasks() {
 		a.op("VBLENDMPS", yes, no, "K2", dst)
 	} else {
@@ -150,8 +112,7 @@ func (a *assembler) choose(dst, yes, no string) {
 	}
 }
 
-// keep emits dst = condition ? yes : 0.
-func (a *assembler) keep(dst, yes string) {
+func (a x86) keep(dst, yes string) {
 	if a.hasMasks() {
 		a.op("VMOVUPS.Z", yes, "K2", dst)
 	} else {
@@ -159,8 +120,7 @@ func (a *assembler) keep(dst, yes string) {
 	}
 }
 
-// acrossLanes combines the lanes of vector register 0 and stores the one result.
-func (a *assembler) acrossLanes(op, dst string) {
+func (a x86) acrossLanes(op, dst string) {
 	if a.hasMasks() {
 		a.op("VEXTRACTF64X4", "$1", "Z0", "Y1")
 		a.apply(op, "Y0", "Y0", "Y1")
@@ -174,52 +134,33 @@ func (a *assembler) acrossLanes(op, dst string) {
 	a.op("VMOVSS", "X0", dst)
 }
 
-// splitPower rounds x to a whole number, and sets power to 2 to that number.
-func (a *assembler) splitPower(x, power string) {
+func (a x86) splitPower(x, power string) {
 	a.op("VCVTPS2DQ", x, power)
 	a.op("VCVTDQ2PS", power, x)
 	a.op("VPADDD", a.lanesOf("127"), power, power)
 	a.op("VPSLLD", "$23", power, power)
 }
 
-// transpose emits the kernel that transposes a row of 8x8 blocks.
-func (a *assembler) transpose() {
-	a.function("transpose", "transpose", "dst *float32, dstRow int, src *float32, srcRow, blocks int", 0, func() {
-		y, x := avx2.v, func(i int) string { return fmt.Sprint("X", i) }
-		a.fetch("dst", "DI", "dstRow", "R8", "src", "SI", "srcRow", "R9", "blocks", remaining)
-		a.while(remaining, 1, func() {
-			// Registers i and 4+i get the left and right halves of rows i and 4+i.
-			a.op("MOVQ", "SI", scratch)
-			for i := range 4 {
-				for half := range 2 {
-					a.move(x(4*half+i), at(scratch, 16*half))
-					a.op("VINSERTF128", "$1", indexed(scratch, "R9", 4, 16*half), y(4*half+i), y(4*half+i))
-				}
-				a.op("ADDQ", "R9", scratch)
+func (a x86) transposeBlock() {
+	y, x := avx2.v, func(i int) string { return fmt.Sprint("X", i) }
+	// Registers i and 4+i get the left and right halves of rows i and 4+i.
+	a.op("MOVQ", "SI", scratch)
+	for i := range 4 {
+		for half := range 2 {
+			a.move(x(4*half+i), at(scratch, 16*half))
+			a.op("VINSERTF128", "$1", indexed(scratch, "R9", 4, 16*half), y(4*half+i), y(4*half+i))
+		}
+		a.op("ADDQ", "R9", scratch)
+	}
+	for _, first := range []int{0, 4} {
+		for i, side := range []string{"UNPCKL", "UNPCKH"} {
+			a.apply(side, y(8), y(first), y(first+1))
+			a.apply(side, y(9), y(first+2), y(first+3))
+			for _, pick := range []string{"$0x44", "$0xee"} {
+				a.op("VSHUFPS", pick, y(9), y(8), y(10+i))
+				a.move(at("DI", 0), y(10+i))
+				a.op("ADDQ", "R8", "DI")
 			}
-			for _, first := range []int{0, 4} {
-				for i, side := range []string{"UNPCKL", "UNPCKH"} {
-					a.apply(side, y(8), y(first), y(first+1))
-					a.apply(side, y(9), y(first+2), y(first+3))
-					for _, pick := range []string{"$0x44", "$0xee"} {
-						a.op("VSHUFPS", pick, y(9), y(8), y(10+i))
-						a.move(at("DI", 0), y(10+i))
-						a.op("ADDQ", "R8", "DI")
-					}
-				}
-			}
-			a.op("ADDQ", "$32", "SI")
-		})
-	})
-}
-
-// prefetch takes two lines from a table of addresses, and moves on by the
-// argument aheadStep. The position has 16 bits of fraction.
-func (a *assembler) prefetch(table, position string) {
-	a.op("MOVQ", position, scratch)
-	a.op("SHRQ", "$16", scratch)
-	a.op("MOVQ", indexed(table, scratch, 8, 0), scratch)
-	a.op("PREFETCHT1", at(scratch, 0))
-	a.op("PREFETCHT1", at(scratch, 64))
-	a.op("ADDQ", a.arg("aheadStep"), position)
+		}
+	}
 }
