@@ -43,6 +43,8 @@ func (c *compiler) emit(s *step) {
 		c.winogradWeights(n)
 	case opWinogradGradient:
 		c.winogradGradient(n)
+	case opSparse:
+		c.sparse(n)
 	case graph.OpMaxPool:
 		c.maxPool(n)
 	case graph.OpMaxPoolGradient:

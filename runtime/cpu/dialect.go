@@ -16,12 +16,13 @@ const (
 	opWinograd // its second input is an opWinogradWeights
 	opWinogradWeights
 	opWinogradGradient
+	opSparse   // its weights are a constant in the graph's order, and mostly zeros
 	opAssemble // zeros, with the opPlaced inputs copied in
 	opPlaced   // an Embed, as part of an opAssemble
 	opStrided  // a Transpose that its reader does itself
 )
 
-var dialectNames = []string{"Depthwise", "DepthwiseGradient", "Winograd", "WinogradWeights", "WinogradGradient", "Assemble"}
+var dialectNames = []string{"Depthwise", "DepthwiseGradient", "Winograd", "WinogradWeights", "WinogradGradient", "Sparse", "Assemble"}
 
 func opName(op graph.Op) string {
 	if op >= opDepthwise {
@@ -67,6 +68,8 @@ func (t target) lower(outputs []*graph.Node) []*graph.Node {
 			}
 		case graph.OpTranspose:
 			return graph.Transpose(x, n.Axes...)
+		case graph.OpMatMul:
+			return t.lowerMatMul(n)
 		case graph.OpConv:
 			return t.lowerConv(n)
 		case graph.OpConvTranspose:

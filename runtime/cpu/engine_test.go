@@ -24,7 +24,11 @@ func check(t *testing.T, outputs ...*graph.Node) {
 	// The blocking for AVX-512's tiles is tested on any processor.
 	wide := *kernels.Plain
 	wide.Name, wide.Lanes, wide.TileColumns = "wide go", 16, 64
-	for _, set := range append(kernels.Available(), &wide) {
+	sets := append(kernels.Available(), &wide)
+	if testing.Short() { // as under emulation, where only the processor's own set is news
+		sets = sets[:1]
+	}
+	for _, set := range sets {
 		single, err := engine.Evaluate(&cpu.Engine{Threads: 1, Kernels: set}, nil, outputs...)
 		if err != nil {
 			t.Fatal(err)

@@ -10,6 +10,9 @@ var filtersLast = []int{2, 3, 1, 0}
 
 func (t target) lowerConv(n *graph.Node) *graph.Node {
 	x, weight := n.Inputs[0], n.Inputs[1]
+	if t.suitsSparse(n, weight) {
+		return as(opSparse, n)
+	}
 	weight = t.merging(x.Shape[3], weight.Shape).merge(weight)
 	return convolution(x, graph.Transpose(weight, filtersLast...), n.Window, n.Shape)
 }
@@ -153,16 +156,21 @@ func (g geometry) isPointwise() bool {
 
 func (g geometry) isDepthwise() bool { return g.channels == g.groups && g.filters == g.groups }
 
-// suitsWinograd compares the two ways in multiply-adds per pair of channels.
+// Costs are in multiply-adds per pair of channels.
+const (
+	transformCost = 12 // of one element, into Winograd's form or out of it
+	weightCost    = 16 // of bringing one from memory
+)
+
 func (g geometry) suitsWinograd() bool {
-	const (
-		transformCost = 12 // of one element, in or out
-		weightCost    = 16 // of bringing one from memory
-	)
-	if g.Kernel != [2]int{winograd.Kernel, winograd.Kernel} || g.Stride != [2]int{1, 1} || g.Dilation != [2]int{1, 1} {
-		return false
-	}
+	return g.Kernel == [2]int{winograd.Kernel, winograd.Kernel} && g.Stride == [2]int{1, 1} && g.Dilation == [2]int{1, 1} &&
+		g.winogradCost() < g.directCost()
+}
+
+func (g geometry) directCost() int { return g.Taps() * (g.pixels()*9/8 + weightCost) }
+
+func (g geometry) winogradCost() int {
 	tiles := g.tiles()
 	transforms := tiles*transformCost*g.groups/g.channels + tiles*transformCost*g.groups/g.filters
-	return winograd.Planes*(tiles+transforms+weightCost) < g.Taps()*(g.pixels()*9/8+weightCost)
+	return winograd.Planes * (tiles + transforms + weightCost)
 }

@@ -96,7 +96,7 @@ func (d *dependencies) urgentSiblings(n, x *graph.Node, visit func(*graph.Node))
 
 // takesEpilogue reports whether n can hand its result to a loop block by block.
 func takesEpilogue(n *graph.Node) bool {
-	return n.Op == graph.OpMatMul || n.Op == graph.OpConv || n.Op == opDepthwise || n.Op == opWinograd
+	return n.Op == graph.OpMatMul || n.Op == graph.OpConv || n.Op == opDepthwise || n.Op == opWinograd || n.Op == opSparse
 }
 
 func isProduct(n *graph.Node) bool {

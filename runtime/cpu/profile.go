@@ -49,6 +49,8 @@ func multiplyAdds(n *graph.Node) int {
 		return n.Size() * n.Inputs[0].Shape[n.Rank()-1]
 	case graph.OpConv, opDepthwise:
 		return n.Size() * n.Inputs[1].Shape[:3].Size()
+	case opSparse:
+		return n.Size() * n.Inputs[1].Shape[1:].Size()
 	case opWinograd:
 		return n.Size() * n.Window.Taps() * n.Inputs[0].Shape[3] / n.Inputs[1].Shape[1]
 	case graph.OpConvWeightGradient, opDepthwiseGradient, opWinogradGradient:

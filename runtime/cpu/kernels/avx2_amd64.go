@@ -49,6 +49,20 @@ func avx2() *Set {
 	s.transforms[4] = transformWeightGradientAVX2
 	s.stencils[0] = stencil4AVX2
 	s.stencils[1] = stencil1AVX2
+	s.sparse[0] = sparse1AVX2
+	s.sparse[1] = sparse2AVX2
+	s.sparse[2] = sparse3AVX2
+	s.sparse[3] = sparse4AVX2
+	s.sparse[4] = sparse5AVX2
+	s.sparse[5] = sparse6AVX2
+	s.sparse[6] = sparse7AVX2
+	s.sparse[7] = sparse8AVX2
+	s.sparse[8] = sparse9AVX2
+	s.sparse[9] = sparse10AVX2
+	s.sparse[10] = sparse11AVX2
+	s.sparse[11] = sparse12AVX2
+	s.sparse[12] = sparse13AVX2
+	s.sparse[13] = sparse14AVX2
 	s.transpose = transposeAVX2
 	return s
 }
@@ -181,6 +195,48 @@ func stencil4AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights 
 
 //go:noescape
 func stencil1AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func sparse1AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse2AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse3AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse4AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse5AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse6AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse7AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse8AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse9AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse10AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse11AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse12AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse13AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse14AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
 
 //go:noescape
 func transposeAVX2(dst *float32, dstRow int, src *float32, srcRow, blocks int)

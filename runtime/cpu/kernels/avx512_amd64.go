@@ -61,6 +61,20 @@ func avx512() *Set {
 	s.transforms[4] = transformWeightGradientAVX512
 	s.stencils[0] = stencil4AVX512
 	s.stencils[1] = stencil1AVX512
+	s.sparse[0] = sparse1AVX512
+	s.sparse[1] = sparse2AVX512
+	s.sparse[2] = sparse3AVX512
+	s.sparse[3] = sparse4AVX512
+	s.sparse[4] = sparse5AVX512
+	s.sparse[5] = sparse6AVX512
+	s.sparse[6] = sparse7AVX512
+	s.sparse[7] = sparse8AVX512
+	s.sparse[8] = sparse9AVX512
+	s.sparse[9] = sparse10AVX512
+	s.sparse[10] = sparse11AVX512
+	s.sparse[11] = sparse12AVX512
+	s.sparse[12] = sparse13AVX512
+	s.sparse[13] = sparse14AVX512
 	s.transpose = transposeAVX512
 	return s
 }
@@ -229,6 +243,48 @@ func stencil4AVX512(dst *float32, dstStep int, src *float32, srcStep int, weight
 
 //go:noescape
 func stencil1AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func sparse1AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse2AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse3AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse4AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse5AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse6AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse7AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse8AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse9AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse10AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse11AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse12AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse13AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse14AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
 
 //go:noescape
 func transposeAVX512(dst *float32, dstRow int, src *float32, srcRow, blocks int)

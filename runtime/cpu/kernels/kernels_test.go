@@ -7,9 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-	"github.com/google/go-cmp/cmp/cmpopts"
-
 	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels/winograd"
 )
 
@@ -17,6 +14,7 @@ import (
 type trial struct {
 	*testing.T
 	*rand.Rand
+	set *Set
 }
 
 func (t trial) size(most int) int { return 1 + t.IntN(most) }
@@ -42,20 +40,31 @@ func (t trial) finish(columns int) Finish {
 	return Finish{[][]float32{nil, t.floats(columns)}[t.IntN(2)], []*After{nil, {1, 0, -1, 2}}[t.IntN(2)]}
 }
 
+// firstDifference is -1 if there is none. go-cmp would take most of an emulated run.
+func firstDifference(want, got []float32, share, margin float64) int {
+	for i := range want {
+		x, y := float64(want[i]), float64(got[i])
+		if x != y && !(math.IsNaN(x) && math.IsNaN(y)) && !(math.Abs(x-y) <= max(margin, share*min(math.Abs(x), math.Abs(y)))) {
+			return i
+		}
+	}
+	return -1
+}
+
 // againstTwins runs random calls with each vector set and in plain Go. draw
 // returns the memory that the call writes to, whose gaps must stay as they were.
 func againstTwins(t *testing.T, draw func(trial) (written []float32, call func(*Set))) {
 	for _, set := range vectorSets() {
 		t.Run(set.Name, func(t *testing.T) {
 			for seed := range uint64(300) {
-				written, call := draw(trial{t, rand.New(rand.NewPCG(seed, 0))})
+				written, call := draw(trial{t, rand.New(rand.NewPCG(seed, 0)), set})
 				before := slices.Clone(written)
 				call(Plain)
 				want := slices.Clone(written)
 				copy(written, before)
 				call(set)
-				if diff := cmp.Diff(want, written, cmpopts.EquateApprox(2e-6, 2e-5), cmpopts.EquateNaNs()); diff != "" {
-					t.Fatalf("seed %d (-plain +vector):\n%s", seed, diff)
+				if i := firstDifference(want, written, 2e-6, 2e-5); i >= 0 {
+					t.Fatalf("seed %d, element %d: got %g, want %g", seed, i, written[i], want[i])
 				}
 			}
 		})
@@ -103,8 +112,8 @@ func TestFunctionsOverTheirWholeRange(t *testing.T) {
 			want, got := make([]float32, len(x)), make([]float32, len(x))
 			Plain.Map(f, 1, len(x), Rows(want, 0), Rows(x, 0))
 			set.Map(f, 1, len(x), Rows(got, 0), Rows(x, 0))
-			if diff := cmp.Diff(want, got, cmpopts.EquateApprox(5e-7, margin), cmpopts.EquateNaNs()); diff != "" {
-				t.Errorf("%v, formula %d:\n%.2000s", set, f, diff)
+			if i := firstDifference(want, got, 5e-7, margin); i >= 0 {
+				t.Errorf("%v, formula %d of %g: got %g, want %g", set, f, x[i], got[i], want[i])
 			}
 		}
 	}
@@ -144,6 +153,20 @@ func TestStencil(t *testing.T) {
 		dst, src, weights := t.matrix(pixels, channels), t.matrix(pixels, channels+3*len(taps)-3), t.floats(len(taps)*channels)
 		finish := t.finish(channels)
 		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps, finish, nil) }
+	})
+}
+
+func TestMultiplySparse(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		width, depth, filters, accumulate := t.set.Lanes*t.size(SparseVectors), t.size(9), t.size(9), t.IntN(2) == 0
+		rows := make([][]Term, filters)
+		for i := range rows {
+			for range t.IntN(6) {
+				rows[i] = append(rows[i], NewTerm(t.IntN(depth)*width, float32(t.NormFloat64())))
+			}
+		}
+		m, sums, panel := NewSparse(rows, width), t.floats(filters*width), t.floats(depth*width)
+		return sums, func(s *Set) { s.MultiplySparse(sums, m, panel, width, accumulate) }
 	})
 }
 

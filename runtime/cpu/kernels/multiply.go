@@ -24,10 +24,6 @@ func (s *Set) Multiply(p *Product) {
 	p.C.first(p.Rows, p.Columns)
 	p.A.first(p.Rows, p.Depth)
 	p.B.first(p.Depth, (p.Columns+s.Lanes-1)&-s.Lanes)
-	accumulate := 0
-	if p.Accumulate {
-		accumulate = 1
-	}
 	// A strip is some whole tiles and a narrower one. Each prefetches once in every four steps of depth.
 	whole, turns := p.Columns&-s.TileColumns, p.Depth/4
 	widths := [2]int{whole, p.Columns - whole}
@@ -44,7 +40,7 @@ func (s *Set) Multiply(p *Product) {
 			if j := part * whole; width > 0 {
 				s.tiles[rows-1][vectors[part]-1](&p.C.Data[i*p.C.Row+j], p.C.Row*floatBytes,
 					&p.A.Data[i*p.A.Row], p.A.Row*floatBytes, p.A.Step*floatBytes, &p.B.Data[j], p.B.Row*floatBytes,
-					p.Depth, width, accumulate, ahead, aheadAt, aheadStep, bias, j*floatBytes, p.Clamp)
+					p.Depth, width, asInt(p.Accumulate), ahead, aheadAt, aheadStep, bias, j*floatBytes, p.Clamp)
 				aheadAt += turnsOf[part] * aheadStep
 			}
 		}

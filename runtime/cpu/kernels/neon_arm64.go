@@ -61,6 +61,20 @@ func neon() *Set {
 	s.transforms[4] = transformWeightGradientNEON
 	s.stencils[0] = stencil4NEON
 	s.stencils[1] = stencil1NEON
+	s.sparse[0] = sparse1NEON
+	s.sparse[1] = sparse2NEON
+	s.sparse[2] = sparse3NEON
+	s.sparse[3] = sparse4NEON
+	s.sparse[4] = sparse5NEON
+	s.sparse[5] = sparse6NEON
+	s.sparse[6] = sparse7NEON
+	s.sparse[7] = sparse8NEON
+	s.sparse[8] = sparse9NEON
+	s.sparse[9] = sparse10NEON
+	s.sparse[10] = sparse11NEON
+	s.sparse[11] = sparse12NEON
+	s.sparse[12] = sparse13NEON
+	s.sparse[13] = sparse14NEON
 	s.transpose = transposeNEON
 	return s
 }
@@ -229,6 +243,48 @@ func stencil4NEON(dst *float32, dstStep int, src *float32, srcStep int, weights 
 
 //go:noescape
 func stencil1NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func sparse1NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse2NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse3NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse4NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse5NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse6NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse7NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse8NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse9NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse10NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse11NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse12NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse13NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+
+//go:noescape
+func sparse14NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
 
 //go:noescape
 func transposeNEON(dst *float32, dstRow int, src *float32, srcRow, blocks int)

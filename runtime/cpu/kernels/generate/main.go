@@ -21,6 +21,7 @@ func main() {
 		a.folds()
 		a.transforms()
 		a.stencils()
+		a.sparseProducts()
 		a.transpose()
 		if err := a.save(); err != nil {
 			log.Fatal(err)
