@@ -3,6 +3,7 @@ package finetune
 import (
 	"context"
 
+	"github.com/onnx-gwp/onnx-gwp/finetune/initializer"
 	"github.com/onnx-gwp/onnx-gwp/progress"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
@@ -52,6 +53,14 @@ func (t *Trainer) calibrate(ctx context.Context, n *network) (headShare float64,
 	}
 	for i, site := range sites {
 		t.restored = append(t.restored, restoreNorm(site, means[1+2*i], means[2+2*i]))
+	}
+	if t.Untrained {
+		// Random residual layers double the variance at each block, which is no function worth keeping.
+		for _, r := range t.restored {
+			initializer.Distribution{Mean: 1}.Fill(r.Scale.Data, nil)
+			clear(r.Shift.Data)
+		}
+		return 1, nil
 	}
 	return min(1, featureEnergy/float64(means[0][0])), nil
 }

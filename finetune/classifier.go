@@ -90,6 +90,11 @@ func (c *Classifier) Predict(ctx context.Context, stage string, images *dataset.
 	return TopAnswers(logits, images.Len()), err
 }
 
+// Features gives what the head reads, in a row for each image.
+func (c *Classifier) Features(ctx context.Context, stage string, images *dataset.Set) ([]float32, error) {
+	return c.compute(ctx, stage, images, (*network).features)
+}
+
 // TopAnswers finds the greatest score in each of so many rows.
 func TopAnswers(scores []float32, rows int) (answers []int) {
 	for row := range slices.Chunk(scores, max(1, len(scores)/rows)) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/runtime/autodiff"
 	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
@@ -50,22 +51,36 @@ func AboveChance(accuracy float64, answers []int, m Matching, set *dataset.Set) 
 	return accuracy > min(0.9, chance+3*math.Sqrt(max(0, chance*(1-chance))/count))
 }
 
+func (c *Classifier) lowerWithHead() (*network, error) {
+	n, err := c.lower(1)
+	if err == nil && (n.head == nil || n.head.Layer.Groups > 1) {
+		err = errors.New("the model's scores do not come from one final layer, so its head cannot be replaced")
+	}
+	return n, err
+}
+
+// ClearHead replaces the head by one of zeros, and returns it.
+func (c *Classifier) ClearHead(classes int) (*onnxio.Layer, error) {
+	n, err := c.lowerWithHead()
+	if err != nil {
+		return nil, err
+	}
+	return n.head.Layer, c.Model.ReplaceHead(n.head.Layer, classes)
+}
+
 // FitHead replaces the head by a logistic regression on the frozen features,
 // with one output for each class of the source, in order.
 func (c *Classifier) FitHead(ctx context.Context, source *dataset.Set, seed uint64) error {
-	n, err := c.lower(1)
+	n, err := c.lowerWithHead()
 	if err != nil {
 		return err
-	}
-	if n.head == nil || n.head.Layer.Groups > 1 {
-		return errors.New("the model's scores do not come from one final layer, so its head cannot be replaced")
 	}
 	classes, head := len(source.Classes()), n.head.Layer
 	sample, _, err := source.SoundSample(max(headImages, 10*classes), seed)
 	if err != nil {
 		return err
 	}
-	features, err := c.compute(ctx, "Fitting the head", sample, (*network).features)
+	features, err := c.Features(ctx, "Fitting the head", sample)
 	if err != nil {
 		return err
 	}

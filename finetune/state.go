@@ -54,7 +54,7 @@ func (t *Trainer) Variables() checkpoint.Arrays {
 }
 
 func (t *Trainer) state(phase Phase) checkpoint.Arrays {
-	state := checkpoint.Arrays{"losses": t.Losses}
+	state := checkpoint.Arrays{"losses": t.Losses, "accuracies": t.Accuracies}
 	state.Put("variable", t.Variables())
 	for name, v := range t.named() {
 		if squares := phase.Squares[v]; squares != nil {
@@ -76,7 +76,7 @@ func StepsIn(state checkpoint.Arrays) int { return len(state["losses"]) }
 // Restore takes a new trainer to a state that was saved during the given phase.
 // The caller must skip the batches of [StepsIn] steps in the feed.
 func (t *Trainer) Restore(state checkpoint.Arrays, phase Phase) error {
-	t.Losses, t.saved = state["losses"], StepsIn(state)
+	t.Losses, t.Accuracies, t.saved = state["losses"], state["accuracies"], StepsIn(state)
 	for name, v := range t.named() {
 		w := t.weights[v]
 		if share := state["share/"+name]; w != nil && len(share) == 1 {

@@ -25,15 +25,17 @@ type Task struct {
 	Feed    Feed
 	Classes Matching
 	Seed    uint64
-	Saver   Saver // may be nil
+	// Untrained says that the weights are random, so that there is no function to preserve.
+	Untrained bool
+	Saver     Saver // may be nil
 }
 
 // A Trainer steps a classifier's variables. From its creation on, those hold a
 // usable model only inside [Trainer.Export].
 type Trainer struct {
 	Task
-	// Losses has an entry for each step taken.
-	Losses []float32
+	// Losses has an entry for each step taken, and Accuracies the percentage of its source images that were right.
+	Losses, Accuracies []float32
 
 	engine   engine.Engine
 	layers   []*onnxio.Layer
@@ -42,7 +44,7 @@ type Trainer struct {
 	weights  map[*graph.Node]*weight
 
 	pixels, labels, rate, progress, share *graph.Node // inputs
-	loss                                  *graph.Node
+	loss, sourceLogits                    *graph.Node
 	variables, updates                    []*graph.Node
 }
 
@@ -87,6 +89,7 @@ func newTrainer(c *Classifier, task Task) (*Trainer, *network, error) {
 func (t *Trainer) differentiate(n *network, headShare float64) {
 	outputs, updates := inTrainingMode([]*graph.Node{n.logits, n.features()}, t.restored, t.share)
 	t.loss, t.updates = t.objective(outputs[0], outputs[1]), updates
+	t.sourceLogits = graph.Range(outputs[0], 0, 0, t.Batch)
 
 	pretrained := graph.Variables(outputs...)
 	parameters := slices.DeleteFunc(graph.Variables(t.loss), func(v *graph.Node) bool { return v.Role != graph.Parameter })
@@ -163,7 +166,7 @@ type Stepper struct {
 // Compile prepares a phase for callers that take its steps themselves.
 func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
 	s := &Stepper{trainer: t, phase: phase, counting: graph.Input("counting")}
-	outputs := append([]*graph.Node{t.loss}, t.updates...)
+	outputs := append([]*graph.Node{t.loss, t.sourceLogits}, t.updates...)
 	for _, v := range t.variables {
 		w := t.weights[v]
 		outputs = append(outputs, t.nesterov(v, w.velocity, w.gradient, graph.Scale(t.rate, float32(w.share)), w.mask)...)
@@ -200,7 +203,13 @@ func (s *Stepper) Step() error {
 	if math.IsNaN(float64(loss)) || math.IsInf(float64(loss), 0) {
 		return fmt.Errorf("training diverged at step %d: the loss is %v; lower --lr, or check --preprocess", step+1, loss)
 	}
-	t.Losses = append(t.Losses, loss)
+	right := 0
+	for i, answer := range TopAnswers(s.Output(1), t.Batch) {
+		if answer == t.Classes[classes[i]] {
+			right++
+		}
+	}
+	t.Losses, t.Accuracies = append(t.Losses, loss), append(t.Accuracies, 100*float32(right)/float32(t.Batch))
 	return nil
 }
 

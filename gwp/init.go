@@ -81,6 +81,7 @@ func Init(ctx context.Context, o InitOptions) (_ *Initialisation, err error) {
 		return nil, err
 	}
 	result.resetAround(model, drawn)
+	stored.Untrained = stored.Untrained || len(layers) == len(distinctLayers(model))
 	if err := o.record(model, stored); err != nil {
 		return nil, err
 	}

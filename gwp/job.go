@@ -24,6 +24,7 @@ type job struct {
 	model               *onnxio.Model
 	notImages           error // why Input is empty
 	assumed             bool  // whether its preprocessing is only a convention
+	untrained           bool  // whether Init drew all of its layers
 	cannotRun           error // why the native engine cannot run the model
 	runtime             *ort.Library
 
@@ -31,10 +32,11 @@ type job struct {
 	names                []string // of the outputs, if known
 	targets              []*mask.Target
 
-	locks  []*flock.Flock
-	keeper *keeper // nil without training
-	exam   *exam
-	result *Result
+	locks    []*flock.Flock
+	keeper   *keeper   // nil without training
+	reporter *reporter // nil without a report
+	exam     *exam
+	result   *Result
 }
 
 // newJob finds every mistake that can be found without long work. The caller
@@ -50,7 +52,7 @@ func newJob(ctx context.Context, o Options) (j *job, err error) {
 	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
 	for _, step := range []func(context.Context) error{
 		j.claimOutputs, j.checkOperators, j.describeInput, j.checkModel, j.chooseLayers, j.openData,
-		j.settleTraining, j.checkMemory, j.openCheckpoint, j.loadRuntime,
+		j.settleTraining, j.checkMemory, j.openCheckpoint, j.loadRuntime, j.openReport,
 	} {
 		if err := step(ctx); err != nil {
 			j.releaseOutputs()
@@ -60,6 +62,13 @@ func newJob(ctx context.Context, o Options) (j *job, err error) {
 	return j, nil
 }
 
+func (j *job) openReport(context.Context) (err error) {
+	j.reporter, err = newReporter(j, j.Report, j.Command, j.Features)
+	return err
+}
+
+func (j *job) replacesHead() bool { return j.Head != "auto" && j.Head != "keep" }
+
 func (j *job) regrows() bool { return j.Source != "" && j.Rate > 0 && j.Regrow != "none" }
 
 func (j *job) describeInput(context.Context) (err error) {
@@ -67,6 +76,7 @@ func (j *job) describeInput(context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.Options.Model, err)
 	}
+	j.untrained = stored.Untrained
 	if j.names = stored.Classes; j.Classes != "" {
 		if j.names, err = dataset.ReadClasses(j.Classes); err != nil {
 			return err
@@ -105,7 +115,7 @@ func (j *job) checkModel(context.Context) error {
 		return j.tolerate(err)
 	}
 	outputs, err := j.Outputs()
-	if err == nil && j.names != nil && len(j.names) != outputs && j.Head != "new" {
+	if err == nil && j.names != nil && len(j.names) != outputs && !j.replacesHead() {
 		return fmt.Errorf("%d classes are named, but %s has %d outputs", len(j.names), j.Options.Model, outputs)
 	}
 	return err

@@ -21,7 +21,7 @@ func (j *job) measureStart(ctx context.Context, changed bool) error {
 	if err := j.measure(ctx, m, j.model.Files(), !changed); err != nil {
 		return err
 	}
-	if e := j.exam; m.Top1 != nil && !finetune.AboveChance(*m.Top1/100, e.start.top, e.classes, e.labelled) {
+	if e := j.exam; m.Top1 != nil && !j.drawsHead() && !finetune.AboveChance(*m.Top1/100, e.start.top, e.classes, e.labelled) {
 		progress.Note(ctx, "The model starts at chance (%.1f%%), which points to wrong classes or preprocessing: see --classes and --preprocess.", *m.Top1)
 	}
 	return nil
@@ -57,6 +57,7 @@ func (j *job) measure(ctx context.Context, m *Model, files []string, onDisk bool
 func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 	e := j.exam
 	if e == nil {
+		j.reporter.observe(ctx, m.Name, nil)
 		return j.checkLoads(m.Path)
 	}
 	native, err := newNativeRunner(j.Engine, j.model, e.shapes...)
@@ -80,6 +81,7 @@ func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 	if err != nil {
 		return err
 	}
+	m.Features = j.reporter.observe(ctx, m.Name, a.top)
 
 	percent := func(share float64) *float64 { return new(100 * share) }
 	if e.labelled != nil {

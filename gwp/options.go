@@ -53,9 +53,13 @@ type Options struct {
 
 	finetune.Recipe
 	Method  adapt.Method
-	Head    string // auto, keep or new
-	Regrow  string // zero or none
+	Head    string // auto, keep, new, or a scheme of [InitOptions]
+	Regrow  string // zero, none, or a scheme
 	Augment dataset.Augmentation
+
+	// Report is an HTML page to write about the run. It shows Command as the way to repeat it.
+	Report  string
+	Command []string
 
 	// Resume continues from the checkpoint beside the output, if there is one.
 	Resume bool
@@ -124,8 +128,8 @@ func (o *Options) check() error {
 		Choice("--score", o.Score, mask.Scores...),
 		Choice("--scope", o.Scope, "auto", "layer", "global"),
 		Choice("--repair", o.Repair, "refit", "none"),
-		Choice("--head", o.Head, "auto", "keep", "new"),
-		Choice("--regrow", o.Regrow, "zero", "none"),
+		schemeOr("--head", o.Head, "auto", "keep", "new"),
+		schemeOr("--regrow", o.Regrow, "zero", "none"),
 		Choice("--augment", o.Augment, "", dataset.Photo, dataset.Light, dataset.None),
 		Choice("--preprocess", o.Preprocess, "", "imagenet", "unit", "signed", "caffe", "raw"),
 	} {

@@ -25,5 +25,8 @@ func Prune(ctx context.Context, options Options) (_ *Result, err error) {
 		return nil, err
 	}
 	j.judge()
+	if err := j.reporter.write(j.result); err != nil {
+		return nil, err
+	}
 	return j.result, nil
 }

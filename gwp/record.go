@@ -20,6 +20,8 @@ type record struct {
 	Format  int            `json:"format"`
 	Classes []string       `json:"classes,omitempty"`
 	Images  *recordedInput `json:"images,omitempty"`
+	// Untrained marks a model all of whose layers were drawn afresh.
+	Untrained bool `json:"untrained,omitempty"`
 	// Settings are for people to read.
 	Settings map[string]any `json:"settings,omitempty"`
 }

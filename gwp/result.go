@@ -1,5 +1,7 @@
 package gwp
 
+import "github.com/onnx-gwp/onnx-gwp/gwp/report"
+
 // A Result describes a finished run.
 type Result struct {
 	// Models are the starting model, and then those that were written.
@@ -34,6 +36,8 @@ type Model struct {
 	Agreement *float64 `json:"agreement,omitempty"`
 	// OutputError is the distance to the starting model's outputs, against their size.
 	OutputError *float64 `json:"output_error,omitempty"`
+	// Features is measured in a training run with a report.
+	Features *report.Features `json:"features,omitempty"`
 }
 
 // A Layer is the figures of one layer's weights.

@@ -24,6 +24,9 @@ func (j *job) settleTraining(context.Context) error {
 	if j.target == nil || j.Method.SourceOnly {
 		j.Method, j.target = adapt.None, nil
 	}
+	if j.untrained {
+		j.BackboneShare = 1
+	}
 	j.Augment = cmp.Or(j.Augment, dataset.DefaultAugmentation(j.Input.Format))
 	return nil
 }
@@ -47,7 +50,7 @@ func (j *job) train(ctx context.Context) error {
 		return err
 	}
 	defer func() { noteDamage(ctx, append(damaged, feed.Close()...)) }()
-	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed, Saver: j.keeper})
+	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed, Untrained: j.untrained, Saver: j.keeper})
 	if err != nil {
 		return err
 	}
@@ -55,6 +58,7 @@ func (j *job) train(ctx context.Context) error {
 	if err := j.pursue(ctx, trainer); err != nil {
 		return err
 	}
+	j.reporter.trained(trainer.Losses, trainer.Accuracies)
 	return j.keeper.remove()
 }
 
@@ -93,11 +97,13 @@ func (j *job) pursue(ctx context.Context, trainer *finetune.Trainer) error {
 		trainer.Mask(t.Weight, nil)
 	}
 	j.keeper.sparse = trainer.Variables().Clone()
+	j.regrow()
 	redense := finetune.Phase{Name: "Training dense again", From: sparse.Until, Until: j.Steps, RateFactor: 0.1}
 	return j.trainAndWrite(ctx, trainer, redense, "redense", redensePath)
 }
 
 func (j *job) trainAndWrite(ctx context.Context, trainer *finetune.Trainer, phase finetune.Phase, name, path string) error {
+	j.reporter.enter(phase)
 	if err := j.keeper.run(ctx, trainer, phase); err != nil {
 		return err
 	}
@@ -105,6 +111,7 @@ func (j *job) trainAndWrite(ctx context.Context, trainer *finetune.Trainer, phas
 }
 
 func (j *job) trainAndCut(ctx context.Context, trainer *finetune.Trainer, phase finetune.Phase) error {
+	j.reporter.enter(phase)
 	if j.keeper.isPast(phase) {
 		return nil
 	}
@@ -135,14 +142,14 @@ func (j *job) trainAndCut(ctx context.Context, trainer *finetune.Trainer, phase 
 // settleHead keeps the head if it knows the source's classes, and otherwise fits a new one.
 func (j *job) settleHead(ctx context.Context) (classes finetune.Matching, replaced bool, err error) {
 	reason := "as asked"
-	if j.Head != "new" {
+	if !j.replacesHead() {
 		classes, err = j.Match(ctx, j.source, j.names)
 		reason = "since the model's outputs are not those classes"
 		if err != nil && (j.Head == "keep" || !errors.Is(err, finetune.ErrClasses)) {
 			return nil, false, err
 		}
 	}
-	if classes != nil && j.Head == "auto" {
+	if classes != nil && j.Head == "auto" && !j.untrained {
 		accuracy, beats, err := j.BeatsChance(ctx, j.source, classes)
 		if err != nil {
 			return nil, false, err
@@ -162,6 +169,10 @@ func (j *job) settleHead(ctx context.Context) (classes finetune.Matching, replac
 		if _, err := j.eval.MapTo(j.names); err != nil {
 			return nil, false, fmt.Errorf("--eval has classes that --source lacks: %w", err)
 		}
+	}
+	if j.drawsHead() {
+		progress.Note(ctx, "Drawing a new head for the %d classes of %v, %s.", len(j.names), j.source, reason)
+		return graph.Identity(len(j.names)), true, j.drawHead()
 	}
 	progress.Note(ctx, "Fitting a new head for the %d classes of %v, %s.", len(j.names), j.source, reason)
 	return graph.Identity(len(j.names)), true, j.FitHead(ctx, j.source, j.Seed)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,7 @@ func definePrune(f *flags) action {
 	g.StringVar(&o.Target, "target", "", "unlabelled `data` like what the model will see: a folder, a list, or without --source an .npz")
 	g.StringVar(&o.Source, "source", "", "labelled `data` to train on")
 	g.StringVar(&o.Eval, "eval", "", "labelled `data` for the summary alone")
+	g.StringVar(&o.Report, "report", "", "HTML `file` to write, with charts of the run")
 	g.BoolVar(&o.Resume, "resume", false, "continue training from the checkpoint beside the output, if there is one")
 
 	g = f.group("Images")
@@ -66,8 +68,8 @@ func definePrune(f *flags) action {
 	training.IntVar(&o.Steps, "steps", o.Steps, "steps in all three phases together")
 	training.IntVar(&o.Batch, "batch", o.Batch, "images from each domain in a step")
 	training.Float64Var(&o.LearningRate, "lr", o.LearningRate, "learning `rate` of the head; the rest gets 0.3 of it")
-	training.StringVar(&o.Head, "head", o.Head, "`choice`: auto, keep or new")
-	training.StringVar(&o.Regrow, "regrow", o.Regrow, "`choice`: zero, or none to stay sparse to the end")
+	training.StringVar(&o.Head, "head", o.Head, "`choice`: auto, keep, new to fit one, or a scheme of init to draw one")
+	training.StringVar(&o.Regrow, "regrow", o.Regrow, "`choice`: zero, a scheme of init, or none to stay sparse to the end")
 	training.StringVar((*string)(&o.Augment), "augment", "", "`name`: photo, light or none (default photo, or light for small or grey images)")
 	training.DurationVar(&o.CheckpointEvery, "checkpoint-every", o.CheckpointEvery, "`time` between checkpoints, such as 30s or 10m")
 	machineFlags(f, &o.Threads, &o.Runtime)
@@ -91,6 +93,7 @@ func definePrune(f *flags) action {
 		if o.Pattern.M > 0 && !f.Changed("rate") {
 			o.Rate = o.Pattern.Rate()
 		}
+		o.Command = append([]string{"onnx-gwp"}, os.Args[1:]...)
 		result, err := gwp.Prune(ctx, o)
 		return summary{result}, err
 	}
