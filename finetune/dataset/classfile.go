@@ -73,7 +73,9 @@ func belowHeader(lines []line) []line {
 			var rows []line
 			for _, row := range lines[i+1:] {
 				cells := split(row.text)
-				rows = append(rows, line{row.number, cell(cells, number) + "\t" + cell(cells, name)})
+				if text := cell(cells, number) + "\t" + cell(cells, name); strings.Trim(text, blank) != "" {
+					rows = append(rows, line{row.number, text})
+				}
 			}
 			return rows
 		}

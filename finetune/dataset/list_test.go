@@ -91,6 +91,7 @@ func FuzzList(f *testing.F) {
 	f.Add("path,label\nin/a.png,1\n\"in/b, c 2.png\",2\n")
 	f.Add("in/a.png 1\r\nin/a.png\t\r\n")
 	f.Add("id;Label;file\n0;3.0e+00;in/a.png\n1;#N/A;in/a.png\n")
+	f.Add("note;label;id\nno name;;\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		if strings.Contains(strings.ReplaceAll(text, "in/", ""), "/") || strings.Contains(text, `\`) {
 			t.Skip("the paths must stay in the temporary folder")

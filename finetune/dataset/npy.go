@@ -62,19 +62,11 @@ var errNotNumbers = errors.New("it is not an array of plain numbers: save it as 
 var otherHeader = regexp.MustCompile(`^\{'descr': '[<>|=][USOcMm]\d{0,4}(\[\w+\])?', 'fortran_order': False, 'shape': \([\d, ]*\), \} *\n$`)
 
 func checkArray(array io.Reader) error {
-	var start struct {
-		Magic  [8]byte
-		Length uint16
-	}
-	// Later versions are for headers that plain numbers never need.
-	if binary.Read(array, binary.LittleEndian, &start) != nil || string(start.Magic[:]) != "\x93NUMPY\x01\x00" {
-		return errors.New("it is not a NumPy array: write it with numpy.save or numpy.savez")
-	}
-	header, _ := io.ReadAll(io.LimitReader(array, int64(start.Length)))
+	header, err := readHeader(array)
 	match := npyHeader.FindSubmatch(header)
 	switch {
-	case len(header) < int(start.Length):
-		return errors.New("it is cut short")
+	case err != nil:
+		return err
 	case otherHeader.Match(header):
 		return errNotNumbers
 	case match == nil:
@@ -93,4 +85,21 @@ func checkArray(array io.Reader) error {
 		return fmt.Errorf("it is cut short: its shape needs %d bytes, and it has %d", needed, held)
 	}
 	return err
+}
+
+func readHeader(array io.Reader) ([]byte, error) {
+	var magic [8]byte
+	_, _ = io.ReadFull(array, magic[:]) // Too few bytes match no version.
+	width := map[string]int{"\x93NUMPY\x01\x00": 2, "\x93NUMPY\x02\x00": 4}[string(magic[:])]
+	if width == 0 {
+		return nil, errors.New("it is not a NumPy array: write it with numpy.save or numpy.savez")
+	}
+	var field [4]byte
+	_, err := io.ReadFull(array, field[:width])
+	length := int64(binary.LittleEndian.Uint32(field[:]))
+	header, _ := io.ReadAll(io.LimitReader(array, length))
+	if err != nil || int64(len(header)) < length {
+		return nil, errors.New("it is cut short")
+	}
+	return header, nil
 }

@@ -38,6 +38,7 @@ func FuzzTensors(f *testing.F) {
 	f.Add(zipped(f, numpyArray("<f4", "2,", 8)))
 	f.Add(numpyArray("<f8", "1024, 1024, 1024", 8))
 	f.Add(numpyArray("<f4", "2, 3", 0)[:30])
+	f.Add(slices.Insert(bytes.Replace(numpyArray("<f4", "2,", 8), []byte{1, 0}, []byte{2, 0}, 1), 10, 0, 0))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for name, content := range map[string][]byte{"array.npy": data, "archive.npz": data, "wrapped.npz": zipped(t, data)} {

@@ -44,7 +44,7 @@ func readLines(path string) ([]line, error) {
 
 	var lines []line
 	for i, text := range strings.Split(lineEndings.Replace(string(data)), "\n") {
-		if strings.Trim(text, " \t,;\"") != "" && !strings.HasPrefix(text, "# ") {
+		if strings.Trim(text, blank) != "" && !strings.HasPrefix(text, "# ") {
 			lines = append(lines, line{i + 1, strings.Trim(text, " ")})
 		}
 	}
@@ -53,6 +53,9 @@ func readLines(path string) ([]line, error) {
 
 // separators may part the cells of a line. Those least likely to be inside a cell come first.
 const separators = "\t;,"
+
+// A line that holds only these characters is blank.
+const blank = separators + ` "`
 
 // A splitter cuts a line into cells.
 type splitter func(text string) []string
