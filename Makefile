@@ -1,4 +1,4 @@
-# `make build` and `make demo` need only Go. The other targets install their tools in .cache.
+# `make build` and `make demo` need only Go. The tests and linters install their tools in .cache.
 
 GOLANGCI_LINT_VERSION := v2.16.0
 GOLANGCI_LINT ?= .cache/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
@@ -16,7 +16,12 @@ PYTHON_READY := $(if $(ONNX_GWP_PYTHON),,$(TORCH)/installed)
 TEST_ENV := ONNX_GWP_ONNX_PYTHON="$(CURDIR)/$(TOOLS)/bin/python" \
 	ONNXRUNTIME_LIB="$$(ls "$(CURDIR)/$(TOOLS)"/lib/python*/site-packages/onnxruntime/capi/libonnxruntime.*)"
 
-.PHONY: build demo generate test test-full lint bench
+VERSION ?= $(shell git describe --tags --always --dirty)
+# The last is this machine's, with cgo: only such a build can load onnxruntime.
+HOST = $(shell go env GOOS)_$(shell go env GOARCH)
+PLATFORMS ?= $(foreach os,linux darwin windows,$(os)_amd64 $(os)_arm64) $(HOST)_cgo
+
+.PHONY: build demo generate test test-full test-arm64 test-install lint bench dist
 
 build:
 	go build -o bin/onnx-gwp ./cmd/onnx-gwp
@@ -32,6 +37,16 @@ test: $(TOOLS)/installed
 
 test-full: $(TOOLS)/installed $(PYTHON_READY)
 	$(TEST_ENV) ONNX_GWP_PYTHON="$(PYTHON)" go test -p 1 -timeout 0 -tags full $(TEST_FLAGS) ./...
+
+# The kernels and the engine under qemu-user.
+test-arm64:
+	CGO_ENABLED=0 GOOS=linux GOARCH=arm64 go test -short -exec qemu-aarch64 ./runtime/cpu/...
+
+test-install:
+	.ci/install
+
+dist:
+	.ci/dist "$(VERSION)" $(PLATFORMS)
 
 lint: $(TOOLS)/installed $(GOLANGCI_LINT)
 	go vet -tags full ./...

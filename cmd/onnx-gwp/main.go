@@ -73,6 +73,12 @@ func run(ctx context.Context, arguments []string) error {
 			return c.execute(ctx, arguments[1:])
 		}
 	}
+	if isCompletion(arguments[0]) {
+		return complete(arguments)
+	}
+	if slices.Contains([]string{"version", "--version"}, arguments[0]) {
+		return printVersion(os.Stdout)
+	}
 	if slices.Contains([]string{"help", "-h", "--help"}, arguments[0]) {
 		if len(arguments) > 1 {
 			return run(ctx, []string{arguments[1], "--help"})
@@ -88,7 +94,7 @@ func printCommands(w io.Writer) {
 	for _, c := range commands {
 		fmt.Fprintf(w, "  %-14s %s\n", c.name+" "+c.arguments, c.summary)
 	}
-	fmt.Fprint(w, "\nRun 'onnx-gwp COMMAND --help' for its flags.\n")
+	fmt.Fprint(w, "\nRun 'onnx-gwp COMMAND --help' for its flags, 'onnx-gwp completion --help' to set up a shell, or 'onnx-gwp --version'.\n")
 }
 
 // oneLine keeps names from files, which may hold anything, from breaking a line or steering the terminal.
