@@ -62,6 +62,7 @@ func (m *Model) load(data []byte) (_ *Model, err error) {
 		}
 	}
 	err = try(func() {
+		m.expandSparse()
 		m.link()
 		m.findWeights()
 	})

@@ -28,7 +28,13 @@ func (m *Model) Round() {
 // Write must not run at the same time as another method of the model.
 func (m *Model) Write(path string) (files []string, err error) { return m.write(path, maxFileBytes) }
 
-func (m *Model) write(path string, limit int) (files []string, err error) {
+// WriteSparse is [Model.Write], with each weight stored as a sparse initializer if
+// that is smaller. onnxruntime reads those, but many other tools do not.
+func (m *Model) WriteSparse(path string) (files []string, err error) {
+	return m.write(path, maxFileBytes, m.storeSparsely)
+}
+
+func (m *Model) write(path string, limit int, last ...func(*edits)) (files []string, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("cannot write %s: %w", path, withoutPath(err))
@@ -41,6 +47,9 @@ func (m *Model) write(path string, limit int) (files []string, err error) {
 	defer draft.undo()
 	if err := try(func() { m.storeVariables(&draft) }); err != nil {
 		return nil, err
+	}
+	for _, edit := range last {
+		edit(&draft)
 	}
 	files = []string{path}
 	if proto.Size(m.file) > limit {

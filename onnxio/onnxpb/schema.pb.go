@@ -207,15 +207,16 @@ func (x *Entry) GetValue() string {
 }
 
 type Graph struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Nodes         []*Node                `protobuf:"bytes,1,rep,name=nodes" json:"nodes,omitempty"`
-	Name          *string                `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
-	Initializers  []*Tensor              `protobuf:"bytes,5,rep,name=initializers" json:"initializers,omitempty"`
-	Inputs        []*Value               `protobuf:"bytes,11,rep,name=inputs" json:"inputs,omitempty"`
-	Outputs       []*Value               `protobuf:"bytes,12,rep,name=outputs" json:"outputs,omitempty"`
-	ValueInfo     []*Value               `protobuf:"bytes,13,rep,name=value_info,json=valueInfo" json:"value_info,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state              protoimpl.MessageState `protogen:"open.v1"`
+	Nodes              []*Node                `protobuf:"bytes,1,rep,name=nodes" json:"nodes,omitempty"`
+	Name               *string                `protobuf:"bytes,2,opt,name=name" json:"name,omitempty"`
+	Initializers       []*Tensor              `protobuf:"bytes,5,rep,name=initializers" json:"initializers,omitempty"`
+	Inputs             []*Value               `protobuf:"bytes,11,rep,name=inputs" json:"inputs,omitempty"`
+	Outputs            []*Value               `protobuf:"bytes,12,rep,name=outputs" json:"outputs,omitempty"`
+	ValueInfo          []*Value               `protobuf:"bytes,13,rep,name=value_info,json=valueInfo" json:"value_info,omitempty"`
+	SparseInitializers []*SparseTensor        `protobuf:"bytes,15,rep,name=sparse_initializers,json=sparseInitializers" json:"sparse_initializers,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Graph) Reset() {
@@ -286,6 +287,13 @@ func (x *Graph) GetOutputs() []*Value {
 func (x *Graph) GetValueInfo() []*Value {
 	if x != nil {
 		return x.ValueInfo
+	}
+	return nil
+}
+
+func (x *Graph) GetSparseInitializers() []*SparseTensor {
+	if x != nil {
+		return x.SparseInitializers
 	}
 	return nil
 }
@@ -968,6 +976,68 @@ func (x *Tensor) GetLocation() int32 {
 	return 0
 }
 
+type SparseTensor struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// It has the name, and the elements that are not zero.
+	Values *Tensor `protobuf:"bytes,1,opt,name=values" json:"values,omitempty"`
+	// Each value's place: its flat index, or a row of coordinates.
+	Indices       *Tensor `protobuf:"bytes,2,opt,name=indices" json:"indices,omitempty"`
+	Dims          []int64 `protobuf:"varint,3,rep,name=dims" json:"dims,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SparseTensor) Reset() {
+	*x = SparseTensor{}
+	mi := &file_onnxio_onnxpb_schema_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SparseTensor) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SparseTensor) ProtoMessage() {}
+
+func (x *SparseTensor) ProtoReflect() protoreflect.Message {
+	mi := &file_onnxio_onnxpb_schema_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SparseTensor.ProtoReflect.Descriptor instead.
+func (*SparseTensor) Descriptor() ([]byte, []int) {
+	return file_onnxio_onnxpb_schema_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SparseTensor) GetValues() *Tensor {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+func (x *SparseTensor) GetIndices() *Tensor {
+	if x != nil {
+		return x.Indices
+	}
+	return nil
+}
+
+func (x *SparseTensor) GetDims() []int64 {
+	if x != nil {
+		return x.Dims
+	}
+	return nil
+}
+
 var File_onnxio_onnxpb_schema_proto protoreflect.FileDescriptor
 
 const file_onnxio_onnxpb_schema_proto_rawDesc = "" +
@@ -985,7 +1055,7 @@ const file_onnxio_onnxpb_schema_proto_rawDesc = "" +
 	"\aversion\x18\x02 \x01(\x03R\aversion\"/\n" +
 	"\x05Entry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value\"\xf6\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xbe\x02\n" +
 	"\x05Graph\x12#\n" +
 	"\x05nodes\x18\x01 \x03(\v2\r.onnxgwp.NodeR\x05nodes\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x123\n" +
@@ -993,7 +1063,8 @@ const file_onnxio_onnxpb_schema_proto_rawDesc = "" +
 	"\x06inputs\x18\v \x03(\v2\x0e.onnxgwp.ValueR\x06inputs\x12(\n" +
 	"\aoutputs\x18\f \x03(\v2\x0e.onnxgwp.ValueR\aoutputs\x12-\n" +
 	"\n" +
-	"value_info\x18\r \x03(\v2\x0e.onnxgwp.ValueR\tvalueInfo\"\x81\x02\n" +
+	"value_info\x18\r \x03(\v2\x0e.onnxgwp.ValueR\tvalueInfo\x12F\n" +
+	"\x13sparse_initializers\x18\x0f \x03(\v2\x15.onnxgwp.SparseTensorR\x12sparseInitializers\"\x81\x02\n" +
 	"\bFunction\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
 	"\x06inputs\x18\x04 \x03(\tR\x06inputs\x12\x18\n" +
@@ -1051,7 +1122,11 @@ const file_onnxio_onnxpb_schema_proto_rawDesc = "" +
 	" \x03(\x01B\x02\x10\x01R\adoubles\x12\x1c\n" +
 	"\auint64s\x18\v \x03(\x04B\x02\x10\x01R\auint64s\x12*\n" +
 	"\bexternal\x18\r \x03(\v2\x0e.onnxgwp.EntryR\bexternal\x12\x1a\n" +
-	"\blocation\x18\x0e \x01(\x05R\blocationB,Z*github.com/onnx-gwp/onnx-gwp/onnxio/onnxpb"
+	"\blocation\x18\x0e \x01(\x05R\blocation\"v\n" +
+	"\fSparseTensor\x12'\n" +
+	"\x06values\x18\x01 \x01(\v2\x0f.onnxgwp.TensorR\x06values\x12)\n" +
+	"\aindices\x18\x02 \x01(\v2\x0f.onnxgwp.TensorR\aindices\x12\x12\n" +
+	"\x04dims\x18\x03 \x03(\x03R\x04dimsB,Z*github.com/onnx-gwp/onnx-gwp/onnxio/onnxpb"
 
 var (
 	file_onnxio_onnxpb_schema_proto_rawDescOnce sync.Once
@@ -1065,21 +1140,22 @@ func file_onnxio_onnxpb_schema_proto_rawDescGZIP() []byte {
 	return file_onnxio_onnxpb_schema_proto_rawDescData
 }
 
-var file_onnxio_onnxpb_schema_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_onnxio_onnxpb_schema_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_onnxio_onnxpb_schema_proto_goTypes = []any{
-	(*Model)(nil),      // 0: onnxgwp.Model
-	(*Opset)(nil),      // 1: onnxgwp.Opset
-	(*Entry)(nil),      // 2: onnxgwp.Entry
-	(*Graph)(nil),      // 3: onnxgwp.Graph
-	(*Function)(nil),   // 4: onnxgwp.Function
-	(*Node)(nil),       // 5: onnxgwp.Node
-	(*Attribute)(nil),  // 6: onnxgwp.Attribute
-	(*Value)(nil),      // 7: onnxgwp.Value
-	(*Type)(nil),       // 8: onnxgwp.Type
-	(*TensorType)(nil), // 9: onnxgwp.TensorType
-	(*Shape)(nil),      // 10: onnxgwp.Shape
-	(*Dimension)(nil),  // 11: onnxgwp.Dimension
-	(*Tensor)(nil),     // 12: onnxgwp.Tensor
+	(*Model)(nil),        // 0: onnxgwp.Model
+	(*Opset)(nil),        // 1: onnxgwp.Opset
+	(*Entry)(nil),        // 2: onnxgwp.Entry
+	(*Graph)(nil),        // 3: onnxgwp.Graph
+	(*Function)(nil),     // 4: onnxgwp.Function
+	(*Node)(nil),         // 5: onnxgwp.Node
+	(*Attribute)(nil),    // 6: onnxgwp.Attribute
+	(*Value)(nil),        // 7: onnxgwp.Value
+	(*Type)(nil),         // 8: onnxgwp.Type
+	(*TensorType)(nil),   // 9: onnxgwp.TensorType
+	(*Shape)(nil),        // 10: onnxgwp.Shape
+	(*Dimension)(nil),    // 11: onnxgwp.Dimension
+	(*Tensor)(nil),       // 12: onnxgwp.Tensor
+	(*SparseTensor)(nil), // 13: onnxgwp.SparseTensor
 }
 var file_onnxio_onnxpb_schema_proto_depIdxs = []int32{
 	3,  // 0: onnxgwp.Model.graph:type_name -> onnxgwp.Graph
@@ -1091,22 +1167,25 @@ var file_onnxio_onnxpb_schema_proto_depIdxs = []int32{
 	7,  // 6: onnxgwp.Graph.inputs:type_name -> onnxgwp.Value
 	7,  // 7: onnxgwp.Graph.outputs:type_name -> onnxgwp.Value
 	7,  // 8: onnxgwp.Graph.value_info:type_name -> onnxgwp.Value
-	5,  // 9: onnxgwp.Function.nodes:type_name -> onnxgwp.Node
-	1,  // 10: onnxgwp.Function.opsets:type_name -> onnxgwp.Opset
-	6,  // 11: onnxgwp.Function.defaults:type_name -> onnxgwp.Attribute
-	6,  // 12: onnxgwp.Node.attributes:type_name -> onnxgwp.Attribute
-	12, // 13: onnxgwp.Attribute.tensor:type_name -> onnxgwp.Tensor
-	3,  // 14: onnxgwp.Attribute.graph:type_name -> onnxgwp.Graph
-	8,  // 15: onnxgwp.Value.type:type_name -> onnxgwp.Type
-	9,  // 16: onnxgwp.Type.tensor:type_name -> onnxgwp.TensorType
-	10, // 17: onnxgwp.TensorType.shape:type_name -> onnxgwp.Shape
-	11, // 18: onnxgwp.Shape.dims:type_name -> onnxgwp.Dimension
-	2,  // 19: onnxgwp.Tensor.external:type_name -> onnxgwp.Entry
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	13, // 9: onnxgwp.Graph.sparse_initializers:type_name -> onnxgwp.SparseTensor
+	5,  // 10: onnxgwp.Function.nodes:type_name -> onnxgwp.Node
+	1,  // 11: onnxgwp.Function.opsets:type_name -> onnxgwp.Opset
+	6,  // 12: onnxgwp.Function.defaults:type_name -> onnxgwp.Attribute
+	6,  // 13: onnxgwp.Node.attributes:type_name -> onnxgwp.Attribute
+	12, // 14: onnxgwp.Attribute.tensor:type_name -> onnxgwp.Tensor
+	3,  // 15: onnxgwp.Attribute.graph:type_name -> onnxgwp.Graph
+	8,  // 16: onnxgwp.Value.type:type_name -> onnxgwp.Type
+	9,  // 17: onnxgwp.Type.tensor:type_name -> onnxgwp.TensorType
+	10, // 18: onnxgwp.TensorType.shape:type_name -> onnxgwp.Shape
+	11, // 19: onnxgwp.Shape.dims:type_name -> onnxgwp.Dimension
+	2,  // 20: onnxgwp.Tensor.external:type_name -> onnxgwp.Entry
+	12, // 21: onnxgwp.SparseTensor.values:type_name -> onnxgwp.Tensor
+	12, // 22: onnxgwp.SparseTensor.indices:type_name -> onnxgwp.Tensor
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_onnxio_onnxpb_schema_proto_init() }
@@ -1120,7 +1199,7 @@ func file_onnxio_onnxpb_schema_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_onnxio_onnxpb_schema_proto_rawDesc), len(file_onnxio_onnxpb_schema_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
