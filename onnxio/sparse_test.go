@@ -18,6 +18,7 @@ func thinnedPair(irVersion int64) *Model {
 	b := build(9, ints{1, 32}, func(b *builder, x string) string {
 		return b.Op("MatMul", b.Op("MatMul", x, b.Random("few", 32, 32)), b.Random("half", 32, 32))
 	})
+	b.Graph.Outputs[0].Type = b.Graph.Inputs[0].Type
 	if b.Model.IrVersion = &irVersion; irVersion < 4 {
 		b.Input("few", 32, 32)
 		b.Input("half", 32, 32)
