@@ -3,6 +3,7 @@ package gwp
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
@@ -37,8 +38,10 @@ func (o EvalOptions) enrol(ctx context.Context, path string, library *ort.Librar
 		model:      model, runtime: library, result: &Result{},
 	}}
 	// A model that was given a new head knows its classes, and may stand beside the one it came from.
-	if stored, _ := readRecord(model); stored.Classes != nil {
-		c.Classes = ""
+	if stored, _ := readRecord(model); stored.Classes != nil && o.Classes != "" {
+		if given, err := dataset.ReadClasses(o.Classes); err == nil && len(given) != len(stored.Classes) {
+			c.Classes = ""
+		}
 	}
 	if c.cannotRun = model.Check(); c.cannotRun != nil && library == nil {
 		return nil, c.cannotRun
@@ -84,20 +87,32 @@ func (c *candidate) takeImages(ctx context.Context, o EvalOptions) error {
 	} else if o.Provider == ort.CUDA && c.model.Inputs()[0].Dims[0] <= 0 {
 		batch = cudaBatch
 	}
-	c.exam = &exam{count: set.Len(), shapes: []graph.Shape{c.Input.Shape(batch)}}
+	c.exam = &exam{count: set.Len(), shapes: []graph.Shape{c.Input.Shape(batch)}, batches: imageBatches(set, c.Input, batch)}
 	if set.Labelled() {
 		c.exam.labelled = set
 	} else {
 		progress.Note(ctx, "Accuracy is left out: %v.", set.RequireLabels())
 	}
-	c.exam.batches = func(yield func(examBatch, error) bool) {
-		for b, err := range set.Batches(c.Input.Format, batch) {
-			if !yield(examBatch{dataset.Tensors{{Shape: c.Input.Shape(batch), Data: b.Pixels}}, b.Count}, err) {
+	return nil
+}
+
+// imageBatches decodes at least 16 images at a time, which keeps that ahead of the model.
+func imageBatches(set *dataset.Set, input finetune.ImageInput, batch int) iter.Seq2[examBatch, error] {
+	decoded := batch * max(1, 16/batch)
+	return func(yield func(examBatch, error) bool) {
+		for b, err := range set.Batches(input.Format, decoded) {
+			if err != nil {
+				yield(examBatch{}, err)
 				return
+			}
+			images := dataset.Tensors{{Shape: input.Shape(decoded), Data: b.Pixels}}
+			for from := 0; from < b.Count; from += batch {
+				if !yield(examBatch{images.Slice(from, from+batch), min(batch, b.Count-from)}, nil) {
+					return
+				}
 			}
 		}
 	}
-	return nil
 }
 
 // settleClasses needs the model as a graph. One that only onnxruntime can run,

@@ -16,7 +16,7 @@ type EvalOptions struct {
 	Models []string
 	// Data is a folder or list of images, with or without labels, or a NumPy file.
 	Data string
-	// Classes is a file that names the outputs of models whose metadata does not.
+	// Classes is a file that names the outputs, but of models whose metadata has another number of them.
 	Classes string
 	Images
 

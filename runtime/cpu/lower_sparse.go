@@ -49,8 +49,8 @@ func (t target) suitsSparse(conv, weights *graph.Node) bool {
 			terms++
 		}
 	}
-	// The costs are rough, so a close call stays dense, and so does a layer that keeps half its weights.
-	return 2*terms < weights.Size() && newTiling(t.Set, g).cost(terms) < dense*g.channels*g.filters*9/10
+	// The costs are rough, so a close call stays dense, and so does a layer that keeps about half its weights.
+	return terms < weights.Size()*45/100 && newTiling(t.Set, g).cost(terms) < dense*g.channels*g.filters*9/10
 }
 
 // cost is in the multiply-adds of a dense product. The figures were fitted on Zen 3.
