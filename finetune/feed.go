@@ -10,8 +10,9 @@ type Feed interface {
 
 // An ImageFeed draws augmented images from one or two domains.
 type ImageFeed struct {
-	labels  []int
-	streams []*dataset.Stream
+	labels   []int
+	streams  []*dataset.Stream
+	position int
 }
 
 // NewImageFeed starts decoding. The target may be nil. The caller must close the feed.
@@ -33,6 +34,7 @@ func NewImageFeed(source, target *dataset.Set, format dataset.Format, augment da
 
 // Next implements [Feed].
 func (f *ImageFeed) Next(pixels []float32, classes []int) error {
+	f.position++
 	size := len(pixels) / len(f.streams)
 	indices, err := f.streams[0].Next(pixels[:size])
 	for i, index := range indices {
@@ -44,11 +46,15 @@ func (f *ImageFeed) Next(pixels []float32, classes []int) error {
 	return err
 }
 
-// Skip passes over so many batches without decoding them.
-func (f *ImageFeed) Skip(batches int) {
+// Mark has [ImageFeed.Seek] count from the next batch.
+func (f *ImageFeed) Mark() { f.position = 0 }
+
+// Seek goes forward or back to a batch, without decoding those in between.
+func (f *ImageFeed) Seek(batch int) {
 	for _, s := range f.streams {
-		s.Skip(batches)
+		s.Skip(batch - f.position)
 	}
+	f.position = batch
 }
 
 // Close stops decoding, and returns one error for each damaged image that was skipped.

@@ -59,13 +59,13 @@ func (c *Classifier) lowerWithHead() (*network, error) {
 	return n, err
 }
 
-// ClearHead replaces the head by one of zeros, and returns it.
-func (c *Classifier) ClearHead(classes int) (*onnxio.Layer, error) {
+// ReplaceableHead is the layer that gives the scores.
+func (c *Classifier) ReplaceableHead() (*onnxio.Layer, error) {
 	n, err := c.lowerWithHead()
 	if err != nil {
 		return nil, err
 	}
-	return n.head.Layer, c.Model.ReplaceHead(n.head.Layer, classes)
+	return n.head.Layer, nil
 }
 
 // FitHead replaces the head by a logistic regression on the frozen features,

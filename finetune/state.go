@@ -2,6 +2,7 @@ package finetune
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/checkpoint"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
@@ -20,7 +21,7 @@ type Saver interface {
 func (s *Stepper) save() error {
 	err := s.Sync()
 	if t := s.trainer; err == nil && t.Saver != nil && t.saved < len(t.Losses) {
-		t.Saver.Save(t.state(s.phase))
+		t.Saver.Save(t.State(s.phase))
 		t.saved = len(t.Losses)
 	}
 	return err
@@ -53,7 +54,8 @@ func (t *Trainer) Variables() checkpoint.Arrays {
 	return arrays
 }
 
-func (t *Trainer) state(phase Phase) checkpoint.Arrays {
+// State is all that the trainer needs to go on from here, without copying it.
+func (t *Trainer) State(phase Phase) checkpoint.Arrays {
 	state := checkpoint.Arrays{"losses": t.Losses, "accuracies": t.Accuracies}
 	state.Put("variable", t.Variables())
 	for name, v := range t.named() {
@@ -73,18 +75,18 @@ func (t *Trainer) state(phase Phase) checkpoint.Arrays {
 // StepsIn is the number of steps that had been taken when a state was saved.
 func StepsIn(state checkpoint.Arrays) int { return len(state["losses"]) }
 
-// Restore takes a new trainer to a state that was saved during the given phase.
+// Restore takes a trainer to a state that was saved during the given phase.
 // The caller must skip the batches of [StepsIn] steps in the feed.
 func (t *Trainer) Restore(state checkpoint.Arrays, phase Phase) error {
-	t.Losses, t.Accuracies, t.saved = state["losses"], state["accuracies"], StepsIn(state)
+	t.Losses, t.Accuracies, t.saved = slices.Clone(state["losses"]), slices.Clone(state["accuracies"]), StepsIn(state)
 	for name, v := range t.named() {
 		w := t.weights[v]
 		if share := state["share/"+name]; w != nil && len(share) == 1 {
 			w.share = float64(share[0]) // The head's was measured, perhaps by another engine.
 		}
-		if w != nil && state["mask/"+name] != nil {
+		if t.Mask(v, nil); w != nil && state["mask/"+name] != nil {
 			w.mask = graph.Constant(make([]float32, v.Size()), v.Shape...)
 		}
 	}
-	return t.state(phase).Fill(state)
+	return t.State(phase).Fill(state)
 }

@@ -11,12 +11,15 @@ import (
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
+	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/progress"
-	"github.com/onnx-gwp/onnx-gwp/runtime/autodiff"
 	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
+
+// ErrDiverged is the cause of a run's failure to give a usable model.
+var ErrDiverged = errors.New("training diverged")
 
 // A Task is what to train a classifier on, and how.
 type Task struct {
@@ -27,7 +30,9 @@ type Task struct {
 	Seed    uint64
 	// Untrained says that the weights are random, so that there is no function to preserve.
 	Untrained bool
-	Saver     Saver // may be nil
+	// Statistics, if set, is the images whose statistics an exported model normalises by.
+	Statistics *dataset.Set
+	Saver      Saver // may be nil
 }
 
 // A Trainer steps a classifier's variables. From its creation on, those hold a
@@ -38,6 +43,7 @@ type Trainer struct {
 	Losses, Accuracies []float32
 
 	engine   engine.Engine
+	format   dataset.Format
 	layers   []*onnxio.Layer
 	saved    int // the steps that the Saver has seen
 	restored []restoredNorm
@@ -45,7 +51,7 @@ type Trainer struct {
 
 	pixels, labels, rate, progress, share *graph.Node // inputs
 	loss, sourceLogits                    *graph.Node
-	variables, updates                    []*graph.Node
+	variables, updates, noises            []*graph.Node
 }
 
 // A weight is what the optimiser knows about a variable.
@@ -79,44 +85,10 @@ func newTrainer(c *Classifier, task Task) (*Trainer, *network, error) {
 		return nil, nil, err
 	}
 	return &Trainer{
-		Task: task, engine: c.Engine, layers: c.Model.Layers(), weights: map[*graph.Node]*weight{},
+		Task: task, engine: c.Engine, format: c.Input.Format, layers: c.Model.Layers(), weights: map[*graph.Node]*weight{},
 		pixels: n.Inputs[0], labels: graph.Input("labels", task.Batch, n.logits.Shape[1]),
 		rate: graph.Input("rate"), progress: graph.Input("progress"), share: graph.Input("share"),
 	}, n, nil
-}
-
-// differentiate builds the loss, and gives each parameter that it depends on a gradient.
-func (t *Trainer) differentiate(n *network, headShare float64) {
-	outputs, updates := inTrainingMode([]*graph.Node{n.logits, n.features()}, t.restored, t.share)
-	t.loss, t.updates = t.objective(outputs[0], outputs[1]), updates
-	t.sourceLogits = graph.Range(outputs[0], 0, 0, t.Batch)
-
-	pretrained := graph.Variables(outputs...)
-	parameters := slices.DeleteFunc(graph.Variables(t.loss), func(v *graph.Node) bool { return v.Role != graph.Parameter })
-	for i, gradient := range autodiff.Gradients(t.loss, parameters...) {
-		if gradient == nil {
-			continue
-		}
-		v := parameters[i]
-		w := &weight{gradient: gradient, velocity: graph.Variable(v.Name+"/velocity", graph.State, nil, v.Shape...), share: 1}
-		if n.head != nil && (v == n.head.Layer.Weight || v == n.head.Layer.Bias) {
-			w.share = headShare
-		} else if slices.Contains(pretrained, v) {
-			w.share = t.BackboneShare
-		}
-		t.variables, t.weights[v] = append(t.variables, v), w
-	}
-}
-
-func (t *Trainer) objective(logits, features *graph.Node) *graph.Node {
-	classes := make([]float32, len(t.Classes))
-	for class, output := range t.Classes {
-		classes[class] = float32(output)
-	}
-	return graph.Add(adapt.CrossEntropy(graph.Range(logits, 0, 0, t.Batch), t.labels), t.Method.Loss(&adapt.Batch{
-		Features: features, Logits: graph.Gather(logits, graph.Constant(classes, len(classes)), 1),
-		Progress: t.progress, Random: rand.New(rand.NewPCG(t.Seed, 0)),
-	}))
 }
 
 // A Phase is a stretch of steps.
@@ -193,6 +165,12 @@ func (s *Stepper) Step() error {
 	s.Input(t.rate)[0] = float32(s.phase.RateFactor * t.Recipe.rate(passed))
 	// Running statistics forget the phase before at once: pruning outdates them.
 	s.Input(t.share)[0] = max(0.1, 1/float32(1+step-s.phase.From))
+	random := rand.New(rand.NewPCG(t.Seed, uint64(1+step)))
+	for _, noise := range t.noises {
+		for i, values := 0, s.Input(noise); i < len(values); i++ {
+			values[i] = random.Float32()
+		}
+	}
 	if step >= s.phase.Until-s.phase.SquaredSteps {
 		s.Input(s.counting)[0] = 1
 	}
@@ -201,7 +179,7 @@ func (s *Stepper) Step() error {
 	}
 	loss := s.Output(0)[0]
 	if math.IsNaN(float64(loss)) || math.IsInf(float64(loss), 0) {
-		return fmt.Errorf("training diverged at step %d: the loss is %v; lower --lr, or check --preprocess", step+1, loss)
+		return fmt.Errorf("%w at step %d: the loss is %v; lower --lr, or check --preprocess", ErrDiverged, step+1, loss)
 	}
 	right := 0
 	for i, answer := range TopAnswers(s.Output(1), t.Batch) {
@@ -235,6 +213,11 @@ func (t *Trainer) Mask(variable *graph.Node, mask []float32) {
 func (t *Trainer) Export(use func() error) error {
 	for _, v := range graph.Variables(append(t.updates, t.loss)...) {
 		defer copy(v.Data, slices.Clone(v.Data))
+	}
+	if t.Statistics != nil {
+		if err := t.adoptStatistics(); err != nil {
+			return err
+		}
 	}
 	for _, r := range t.restored {
 		r.fold()

@@ -22,7 +22,7 @@ import (
 func storedRun(t *testing.T) gwp.Options {
 	o := forFile(t, "testdata/format1/model.onnx")
 	o.Source, o.Target, o.Resume = "testdata/format1/images", "testdata/format1/images", true
-	o.Rate, o.Score, o.Method, o.Head = 0.5, mask.GWP, adapt.MI, "keep"
+	o.Rate, o.Score, o.Method, o.Head = 0.5, mask.GWP, adapt.MCC, "keep"
 	o.Recipe = finetune.Recipe{Steps: 12, Batch: 3, LearningRate: 0.1, BackboneShare: 0.3, Momentum: 0.9, WeightDecay: 1e-3}
 	return o
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -32,28 +33,39 @@ type job struct {
 	names                []string // of the outputs, if known
 	targets              []*mask.Target
 
-	locks    []*flock.Flock
-	keeper   *keeper   // nil without training
-	reporter *reporter // nil without a report
-	exam     *exam
-	result   *Result
+	silent bool
+	// targetSample is what collapse is looked for on.
+	targetSample *dataset.Set
+	locks        []*flock.Flock
+	keeper       *keeper   // nil without training
+	reporter     *reporter // nil without a report
+	exam         *exam
+	result       *Result
 }
 
 // newJob finds every mistake that can be found without long work. The caller
 // must release the job's outputs.
-func newJob(ctx context.Context, o Options) (j *job, err error) {
+func newJob(ctx context.Context, o Options) (*job, error) { return openJob(ctx, o, false) }
+
+// newSilentJob makes one that measures its models, and writes nothing.
+func newSilentJob(ctx context.Context, o Options) (*job, error) { return openJob(ctx, o, true) }
+
+func openJob(ctx context.Context, o Options, silent bool) (j *job, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	j = &job{Options: o, result: &Result{}}
+	j = &job{Options: o, silent: silent, result: &Result{}}
 	if j.model, err = onnxio.Read(o.Model); err != nil {
 		return nil, err
 	}
 	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
-	for _, step := range []func(context.Context) error{
-		j.claimOutputs, j.checkOperators, j.describeInput, j.checkModel, j.chooseLayers, j.openData,
-		j.settleTraining, j.checkMemory, j.openCheckpoint, j.loadRuntime, j.openReport,
-	} {
+	steps := []func(context.Context) error{
+		j.checkOperators, j.describeInput, j.checkModel, j.addBottleneck, j.chooseLayers, j.openData, j.settleTraining, j.checkMemory,
+	}
+	if !silent {
+		steps = append(slices.Insert(steps, 0, j.claimOutputs), j.openCheckpoint, j.loadRuntime, j.openReport)
+	}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			j.releaseOutputs()
 			return nil, err
@@ -67,7 +79,7 @@ func (j *job) openReport(context.Context) (err error) {
 	return err
 }
 
-func (j *job) replacesHead() bool { return j.Head != "auto" && j.Head != "keep" }
+func (j *job) replacesHead() bool { return j.Head != "auto" && j.Head != "keep" || j.Bottleneck > 0 }
 
 func (j *job) regrows() bool { return j.Source != "" && j.Rate > 0 && j.Regrow != "none" }
 

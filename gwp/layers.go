@@ -65,6 +65,10 @@ func (j *job) chooseLayers(ctx context.Context) error {
 		return fmt.Errorf("%s has no Conv, Gemm or MatMul with floating-point weights to prune", j.Options.Model)
 	}
 	layers, err := layersToPrune(j.model, j.Include, j.Exclude)
+	if j.OnlyConvolutions {
+		layers, err = filterLayers(distinctLayers(j.model), j.Include, j.Exclude)
+		layers = slices.DeleteFunc(layers, func(l *onnxio.Layer) bool { return l.Kind != "Conv" || l.Final })
+	}
 	if err != nil {
 		return err
 	}

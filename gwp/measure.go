@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
 	"github.com/onnx-gwp/onnx-gwp/progress"
@@ -32,7 +33,9 @@ func (j *job) write(ctx context.Context, name, path string) error {
 	if err := j.writeRecord(name); err != nil {
 		return err
 	}
-	j.model.Round()
+	if j.model.Round(); j.silent {
+		return j.measure(ctx, &Model{Name: name}, nil, false)
+	}
 	files, err := j.model.Write(path)
 	if err != nil {
 		return err
@@ -86,6 +89,11 @@ func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 	percent := func(share float64) *float64 { return new(100 * share) }
 	if e.labelled != nil {
 		m.Top1 = percent(e.classes.Accuracy(a.top, e.labelled))
+		_, byClass := accuracyByClass(e.labelled, e.classes, a.top)
+		m.PerClass = new(stat.Mean(byClass, nil))
+	}
+	if m.Variety, err = j.variety(ctx); err != nil {
+		return err
 	}
 	switch {
 	case e.start == nil:

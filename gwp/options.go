@@ -49,6 +49,8 @@ type Options struct {
 	Scope   string // auto, layer or global
 	// Include and Exclude are patterns of [path.Match] for the names of layers or their weights.
 	Include, Exclude []string
+	// OnlyConvolutions prunes every convolution but the head, fragile or not, and nothing else.
+	OnlyConvolutions bool
 	Repair           string // refit or none
 
 	finetune.Recipe
@@ -112,6 +114,8 @@ func (o *Options) check() error {
 		return usage("--batch must be at most %d", maxBatch)
 	case !(o.LearningRate > 0):
 		return usage("--lr must be above 0")
+	case !(o.Dropout >= 0 && o.Dropout < 1 && o.TransPar >= 0 && o.TransPar < 1):
+		return usage("--dropout and --transpar must be at least 0 and below 1")
 	case o.Threads < 0 || o.Threads > maxThreads:
 		return usage("--threads must be from 1 to %d", maxThreads)
 	case o.Source != "" && dataset.IsTensorFile(o.Target):

@@ -58,7 +58,7 @@ func prune(t *testing.T, o gwp.Options) *gwp.Result {
 
 func TestAdaptationBeatsTheStartAndTheSourceAlone(t *testing.T) {
 	accuracy := map[string]float64{}
-	for _, method := range adapt.Methods {
+	for _, method := range []adapt.Method{adapt.MI, adapt.DANN, adapt.None} {
 		o := adapting(t, 128)
 		o.Method = method
 		models := prune(t, o).Models

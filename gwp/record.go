@@ -74,6 +74,15 @@ func (j *job) settings() map[string]any {
 	} else {
 		s["method"], s["regrow"], s["augment"] = j.Method.Name, j.Regrow, j.Augment
 		s["steps"], s["batch"], s["lr"] = j.Steps, j.Batch, j.LearningRate
+		// Checkpoints need these to be absent at their defaults.
+		for name, value := range map[string]float64{"dropout": j.Dropout, "transpar": j.TransPar} {
+			if value != 0 {
+				s[name] = value
+			}
+		}
+		if j.Decay != 0 || j.Warming != 0 || j.Bottleneck > 0 || j.OnlyConvolutions {
+			s["recipe"] = fmt.Sprintf("decay %g, warming %g, bottleneck %d (bare %t), only convolutions %t", j.Decay, j.Warming, j.Bottleneck, j.BareBottleneck, j.OnlyConvolutions)
+		}
 	}
 	return s
 }

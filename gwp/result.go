@@ -32,6 +32,10 @@ type Model struct {
 	GzipBytes   int64   `json:"gzip_bytes"`
 
 	Top1 *float64 `json:"top1,omitempty"`
+	// PerClass is the mean of the classes' top-1.
+	PerClass *float64 `json:"mean_per_class,omitempty"`
+	// Variety is how many equally likely classes the answers on the target amount to.
+	Variety *float64 `json:"target_variety,omitempty"`
 	// Agreement is the share of inputs with the starting model's top answer.
 	Agreement *float64 `json:"agreement,omitempty"`
 	// OutputError is the distance to the starting model's outputs, against their size.

@@ -86,12 +86,9 @@ func (j *job) identity() (map[string]string, error) {
 			return nil, err
 		}
 	}
-	describe := func(set *dataset.Set) string {
-		return fmt.Sprintf("%d images with digest %.6x", set.Len(), set.Digest())
-	}
 	in := j.Input
 	identity := map[string]string{
-		"the model": fmt.Sprintf("digest %.6x", model.Sum(nil)), "--source": describe(j.source), "--head": j.Head,
+		"the model": fmt.Sprintf("digest %.6x", model.Sum(nil)), "--source": describeSet(j.source), "--head": j.Head,
 		"--size":            fmt.Sprintf("%dx%d", in.Height, in.Width),
 		"the preprocessing": fmt.Sprintf("scale %g, mean %g, std %g, BGR %t", in.Scale, in.Mean, in.Std, in.BGR),
 		"the optimiser":     fmt.Sprintf("momentum %g, decay %g, backbone %g", j.Momentum, j.WeightDecay, j.BackboneShare),
@@ -107,9 +104,13 @@ func (j *job) identity() (map[string]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		identity["--target"] = describe(target)
+		identity["--target"] = describeSet(target)
 	}
 	return identity, nil
+}
+
+func describeSet(set *dataset.Set) string {
+	return fmt.Sprintf("%d images with digest %.6x", set.Len(), set.Digest())
 }
 
 func differences(before, now map[string]string) (found []string) {

@@ -16,14 +16,22 @@ func schemeOr(name, value string, allowed ...string) error {
 }
 
 // drawsHead reports whether a new head is drawn, and not fitted. Random features are not worth fitting to.
-func (j *job) drawsHead() bool { return j.untrained || j.Head != "new" && j.replacesHead() }
+func (j *job) drawsHead() bool {
+	return j.untrained || j.Bottleneck > 0 || j.Head != "new" && j.replacesHead()
+}
 
 func (j *job) drawHead() error {
 	scheme, err := initializer.Parse(j.Head)
 	if err != nil {
 		scheme = initializer.Auto
+		if j.Bottleneck > 0 {
+			scheme = initializer.Torch
+		}
 	}
-	head, err := j.ClearHead(len(j.names))
+	head, err := j.ReplaceableHead()
+	if err == nil {
+		err = j.model.ReplaceHead(head, len(j.names))
+	}
 	if err == nil {
 		draw(head.Weight.Data, j.model, head, scheme, j.Seed)
 	}
@@ -35,6 +43,9 @@ func (j *job) regrow() {
 	scheme, err := initializer.Parse(j.Regrow)
 	if err != nil {
 		return
+	}
+	if j.Regrow == "normal" {
+		scheme, _ = initializer.Parse("normal:0.01") // as in the paper's ablation
 	}
 	for _, t := range j.targets {
 		fresh := make([]float32, t.Weight.Size())

@@ -21,7 +21,7 @@ func (j *job) settleTraining(context.Context) error {
 	if j.source == nil {
 		return nil
 	}
-	if j.target == nil || j.Method.SourceOnly {
+	if j.target == nil || !j.Method.UsesTarget() {
 		j.Method, j.target = adapt.None, nil
 	}
 	if j.untrained {
@@ -33,6 +33,19 @@ func (j *job) settleTraining(context.Context) error {
 
 // train runs Gradient Weight Pursuit.
 func (j *job) train(ctx context.Context) error {
+	return j.withTrainer(ctx, func(trainer *finetune.Trainer, feed *finetune.ImageFeed) error {
+		trainer.Saver = j.keeper
+		feed.Seek(finetune.StepsIn(j.keeper.resumed))
+		if err := j.pursue(ctx, trainer); err != nil {
+			return err
+		}
+		j.reporter.trained(trainer.Losses, trainer.Accuracies)
+		return j.keeper.remove()
+	})
+}
+
+// withTrainer settles the head and measures the starting model, and then calls use.
+func (j *job) withTrainer(ctx context.Context, use func(*finetune.Trainer, *finetune.ImageFeed) error) error {
 	classes, replaced, err := j.settleHead(ctx)
 	if err != nil {
 		return err
@@ -41,25 +54,34 @@ func (j *job) train(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := j.sampleTarget(); err != nil {
+		return err
+	}
 	if err := j.measureStart(ctx, replaced); err != nil {
 		return err
 	}
 
-	feed, err := finetune.NewImageFeed(j.source, j.target, j.Input.Format, j.Augment, j.Batch, j.Seed)
+	task, target := finetune.Task{Recipe: j.Recipe, Method: j.Method, Classes: classes, Seed: j.Seed, Untrained: j.untrained}, j.target
+	if j.Method.TargetStatistics {
+		if task.Statistics, err = target.Unlabelled(); err != nil {
+			return err
+		}
+	}
+	if j.Method.SourceOnly {
+		target = nil
+	}
+	feed, err := finetune.NewImageFeed(j.source, target, j.Input.Format, j.Augment, j.Batch, j.Seed)
 	if err != nil {
 		return err
 	}
 	defer func() { noteDamage(ctx, append(damaged, feed.Close()...)) }()
-	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, finetune.Task{Recipe: j.Recipe, Method: j.Method, Feed: feed, Classes: classes, Seed: j.Seed, Untrained: j.untrained, Saver: j.keeper})
+	task.Feed = feed
+	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, task)
 	if err != nil {
 		return err
 	}
-	feed.Skip(finetune.StepsIn(j.keeper.resumed))
-	if err := j.pursue(ctx, trainer); err != nil {
-		return err
-	}
-	j.reporter.trained(trainer.Losses, trainer.Accuracies)
-	return j.keeper.remove()
+	feed.Mark()
+	return use(trainer, feed)
 }
 
 // examineForTraining falls back on training images, and returns those of them that are damaged.
@@ -77,11 +99,12 @@ func (j *job) examineForTraining(ctx context.Context) (damaged []error, _ error)
 // pursue takes half the steps dense, a quarter sparse, and a quarter dense again.
 func (j *job) pursue(ctx context.Context, trainer *finetune.Trainer) error {
 	sparsePath, redensePath := j.paths()
-	dense := finetune.Phase{Name: "Training dense", Until: j.Steps, RateFactor: 1}
 	if j.Rate == 0 {
-		return j.trainAndWrite(ctx, trainer, dense, "dense", sparsePath)
+		whole := j.densePhase(0)
+		whole.Until = j.Steps
+		return j.trainAndWrite(ctx, trainer, whole, "dense", sparsePath)
 	}
-	dense.Until = j.Steps / 2
+	dense := j.densePhase(j.Score.Batches(scoredSteps))
 	if err := j.trainAndCut(ctx, trainer, dense); err != nil {
 		return err
 	}
@@ -102,10 +125,26 @@ func (j *job) pursue(ctx context.Context, trainer *finetune.Trainer) error {
 	return j.trainAndWrite(ctx, trainer, redense, "redense", redensePath)
 }
 
+// densePhase sums the squared gradients of the layers to prune, in so many of its last steps.
+func (j *job) densePhase(squaredSteps int) finetune.Phase {
+	phase := finetune.Phase{Name: "Training dense", Until: j.Steps / 2, RateFactor: 1, SquaredSteps: squaredSteps, Squares: map[*graph.Node]*graph.Node{}}
+	for _, t := range j.targets {
+		if squaredSteps > 0 {
+			phase.Squares[t.Weight] = graph.Variable("squares", graph.State, nil, t.Weight.Shape...)
+		}
+	}
+	return phase
+}
+
 func (j *job) trainAndWrite(ctx context.Context, trainer *finetune.Trainer, phase finetune.Phase, name, path string) error {
 	j.reporter.enter(phase)
 	if err := j.keeper.run(ctx, trainer, phase); err != nil {
 		return err
+	}
+	if j.Rate == 0 {
+		if err := j.checkLearning(trainer.Accuracies); err != nil {
+			return err
+		}
 	}
 	return trainer.Export(func() error { return j.write(ctx, name, path) })
 }
@@ -115,13 +154,10 @@ func (j *job) trainAndCut(ctx context.Context, trainer *finetune.Trainer, phase 
 	if j.keeper.isPast(phase) {
 		return nil
 	}
-	phase.SquaredSteps, phase.Squares = j.Score.Batches(scoredSteps), map[*graph.Node]*graph.Node{}
-	for _, t := range j.targets {
-		if phase.SquaredSteps > 0 {
-			phase.Squares[t.Weight] = graph.Variable("squares", graph.State, nil, t.Weight.Shape...)
-		}
-	}
 	if err := j.keeper.run(ctx, trainer, phase); err != nil {
+		return err
+	}
+	if err := j.checkLearning(trainer.Accuracies); err != nil {
 		return err
 	}
 	for _, t := range j.targets {

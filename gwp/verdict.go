@@ -9,6 +9,9 @@ const (
 	poorOutputError = 25
 )
 
+// Answers that are this many times less varied than at the start have collapsed.
+const collapse = 3.5
+
 // judge warns of a model that was pruned harder than it can bear.
 func (j *job) judge() {
 	advice := "give a few hundred real inputs with --target, train with --source, or lower --rate"
@@ -24,6 +27,8 @@ func (j *job) judge() {
 	for _, m := range j.result.Models[1:] {
 		var harm string
 		switch {
+		case m.Variety != nil && *m.Variety < *start.Variety/collapse:
+			harm = fmt.Sprintf("has collapsed from about %.0f classes of the target onto %.0f", *start.Variety, *m.Variety)
 		case m.Top1 != nil && *m.Top1 < *start.Top1-poorDrop:
 			harm = fmt.Sprintf("lost %.1f points of accuracy", *start.Top1-*m.Top1)
 		case m.Top1 == nil && m.Agreement != nil && *m.Agreement < poorAgreement:

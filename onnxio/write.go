@@ -131,8 +131,12 @@ func (t *tensor) differsFromFile() bool {
 
 // addToFile makes a new tensor an initializer, and has its node read it.
 func (m *Model) addToFile(t *tensor, draft *edits) {
-	g, node := m.file.Graph, t.home.node
-	set(draft, &node.Inputs, withElement(node.Inputs, t.home.index, t.name))
+	set(draft, &t.home.node.Inputs, withElement(t.home.node.Inputs, t.home.index, t.name))
+	m.addInitializer(t, draft)
+}
+
+func (m *Model) addInitializer(t *tensor, draft *edits) {
+	g := m.file.Graph
 	set(draft, &g.Initializers, append(g.Initializers, t.Tensor))
 	if m.file.GetIrVersion() < 4 { // Until then, initializers had to be inputs too.
 		set(draft, &g.Inputs, append(g.Inputs, onnxpb.NewValue(t.name, t.Type(), t.Shape()...)))

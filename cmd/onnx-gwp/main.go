@@ -38,7 +38,7 @@ type action func(ctx context.Context, arguments []string) (report, error)
 // A report is a command's result. It can be printed as JSON too.
 type report interface{ print(w io.Writer) }
 
-var commands = []command{pruneCommand, evalCommand, inspectCommand, initCommand, benchCommand, demoCommand}
+var commands = []command{pruneCommand, evalCommand, compareCommand, inspectCommand, initCommand, benchCommand, demoCommand}
 
 func main() {
 	// The heap is mostly weights, so the default would let as much garbage pile up again.

@@ -20,6 +20,7 @@ var columns = []struct {
 }{
 	{"", func(m *gwp.Model) string { return m.Name }},
 	{"top-1", func(m *gwp.Model) string { return percent(m.Top1) }},
+	{"per class", func(m *gwp.Model) string { return percent(m.PerClass) }},
 	{"agreement", func(m *gwp.Model) string { return percent(m.Agreement) }},
 	{"output error", func(m *gwp.Model) string { return percent(m.OutputError) }},
 	{"zeros: pruned layers", func(m *gwp.Model) string { return percent(&m.PrunedZeros) }},

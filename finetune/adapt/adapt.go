@@ -5,7 +5,6 @@ package adapt
 import (
 	"math/rand/v2"
 
-	"github.com/onnx-gwp/onnx-gwp/finetune/initializer"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
@@ -14,59 +13,90 @@ type Method struct {
 	Name string
 	// SourceOnly means that batches hold no target images.
 	SourceOnly bool
+	// TargetStatistics means that the model is written with the target's statistics in its BatchNorm.
+	TargetStatistics bool
 	// Loss is added to the cross-entropy on the source images.
 	Loss func(b *Batch) *graph.Node
+	// Paper is how the method is trained in the literature. Fields left at zero are as for DANN.
+	Paper Settings
+}
+
+// Settings are those that differ between methods in the paper's recipe.
+type Settings struct {
+	Steps, Batch                     int
+	LearningRate, Gamma, WeightDecay float64
+	// Bottleneck is the width of a layer before the head, or -1 for none.
+	Bottleneck  int
+	NoBatchNorm bool    // in the bottleneck
+	Dropout     float64 // after it
 }
 
 // Methods lists the built-in methods, the default first.
-var Methods = []Method{MI, DANN, None}
+var Methods = []Method{MI, DAN, DANN, CDAN, DALN, DDC, JAN, MCD, BSP, GVB, DADA, TSA, SCDA, MCC, AdaBN, None}
 
 // None trains on the source alone.
-var None = Method{Name: "none", SourceOnly: true, Loss: func(*Batch) *graph.Node { return graph.Scalar(0) }}
+var None = Method{
+	Name: "none", SourceOnly: true, Loss: func(*Batch) *graph.Node { return graph.Scalar(0) },
+	Paper: Settings{Steps: 2500, LearningRate: 0.001, Gamma: 0.0003, WeightDecay: 5e-4, Bottleneck: -1},
+}
 
-// A Batch is what a network makes of one step's images. Each value has a row for
-// each source image, followed by as many rows for the target.
+// AdaBN trains on the source alone, and then normalises by the target (Li et al., 2016).
+var AdaBN = Method{Name: "adabn", SourceOnly: true, TargetStatistics: true, Loss: None.Loss, Paper: None.Paper}
+
+// UsesTarget reports whether the method needs target images.
+func (m Method) UsesTarget() bool { return !m.SourceOnly || m.TargetStatistics }
+
+// A Batch is what a network makes of one step's images. Features and Logits have a
+// row for each source image, followed by as many rows for the target.
 type Batch struct {
 	Features *graph.Node // what the head reads
 	Logits   *graph.Node // of the source's classes
+	Labels   *graph.Node // one-hot, for the source's rows
+	// Head is the layer between Features and Logits. It fails if the model has no such layer.
+	Head func() Head
+
 	Progress *graph.Node // a scalar that goes from 0 to 1 over the run
+	Warmth   *graph.Node // one that gets near 1 sooner
 	Random   *rand.Rand  // for the method's own weights
+
+	// Noises and Updates collect what the trainer must do for the method in each step.
+	Noises, Updates []*graph.Node
+	// Parameters lists the method's own, as they were made.
+	Parameters []*graph.Node
 }
+
+// A Head has weights [classes, features], and a bias.
+type Head struct{ Weights, Bias *graph.Node }
+
+// Apply gives the logits of some features.
+func (h Head) Apply(features *graph.Node) *graph.Node {
+	return graph.Add(graph.MatMul(features, graph.T(h.Weights)), h.Bias)
+}
+
+// Source is the rows of x that belong to source images.
+func Source(x *graph.Node) *graph.Node { return graph.Range(x, 0, 0, x.Shape[0]/2) }
 
 // Target is the rows of x that belong to target images.
 func Target(x *graph.Node) *graph.Node { return graph.Range(x, 0, x.Shape[0]/2, x.Shape[0]) }
 
 // Reversed is x with its gradient reversed, gently at first and fully by the end.
 func (b *Batch) Reversed(x *graph.Node) *graph.Node {
-	strength := graph.Tanh(graph.Scale(b.Progress, 5))
 	fixed := graph.StopGradient(x)
-	return graph.Add(fixed, graph.Mul(strength, graph.Sub(fixed, x)))
+	return graph.Add(fixed, graph.Mul(b.Warmth, graph.Sub(fixed, x)))
 }
 
-// Linear applies a new fully connected layer, which is trained and never exported.
-func (b *Batch) Linear(x *graph.Node, width int) *graph.Node {
-	distribution := initializer.Torch(initializer.Layer{FanIn: x.Shape[1], FanOut: width})
-	drawn := func(name string, shape ...int) *graph.Node {
-		v := graph.Variable(name, graph.Parameter, nil, shape...)
-		distribution.Fill(v.Data, b.Random)
-		return v
-	}
-	return graph.Add(graph.MatMul(x, drawn("weight", x.Shape[1], width)), drawn("bias", width))
+// Noise is drawn afresh in each step, evenly from 0 to 1.
+func (b *Batch) Noise(shape ...int) *graph.Node {
+	noise := graph.Input("noise", shape...)
+	b.Noises = append(b.Noises, noise)
+	return noise
 }
 
-// BatchNorm applies a new batch normalisation to the columns of x.
-func (b *Batch) BatchNorm(x *graph.Node) *graph.Node {
-	scale, shift := graph.Variable("scale", graph.Parameter, nil, x.Shape[1]), graph.Variable("shift", graph.Parameter, nil, x.Shape[1])
-	initializer.Distribution{Mean: 1}.Fill(scale.Data, nil)
-	return graph.Add(graph.Mul(graph.Normalise(x, 1e-5, 0), scale), shift)
-}
-
-// CrossEntropy is the mean over rows, against probabilities such as one-hot labels.
-func CrossEntropy(logits, wanted *graph.Node) *graph.Node {
-	return graph.Neg(graph.Mean(graph.Sum(graph.Mul(wanted, graph.LogSoftmax(logits, 1)), 1), 0))
-}
-
-// Entropy is that of each row of probabilities.
-func Entropy(p *graph.Node) *graph.Node {
-	return graph.Neg(graph.Sum(graph.Mul(p, graph.Log(graph.Shift(p, 1e-5))), 1))
+// Remember keeps a value from step to step, starting from zeros. next makes this
+// step's value, which is returned, from the last one's.
+func (b *Batch) Remember(name string, shape graph.Shape, next func(last *graph.Node) *graph.Node) *graph.Node {
+	memory := graph.Variable(name, graph.State, nil, shape...)
+	value := graph.StopGradient(next(memory))
+	b.Updates = append(b.Updates, graph.Assign(memory, value))
+	return value
 }

@@ -77,9 +77,9 @@ func (s *Stream) Next(dst []float32) (indices []int, err error) {
 	return indices, nil
 }
 
-// Skip passes over so many batches without decoding them.
+// Skip passes over so many batches without decoding them, or goes back if the number is negative.
 func (s *Stream) Skip(batches int) {
-	if s.err == nil && batches > 0 {
+	if s.err == nil && batches != 0 {
 		s.ahead.cancel()
 		s.drawn, s.order = s.drawn+(batches-1)*len(s.slots), nil
 		s.begin()

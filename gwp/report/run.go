@@ -21,6 +21,8 @@ type Run struct {
 	PointClasses []string
 	// Grid is the accuracy of several ways to prune, at several rates.
 	Grid []Series
+	// Table has the figures behind it, after a row of titles.
+	Table [][]string
 
 	// Command is the program and arguments that repeat the run.
 	Command []string
