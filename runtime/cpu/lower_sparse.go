@@ -50,7 +50,7 @@ func (t target) suitsSparse(conv, weights *graph.Node) bool {
 		}
 	}
 	// The costs are rough, so a close call stays dense, and so does a layer that keeps about half its weights.
-	return terms < weights.Size()*45/100 && newTiling(t.Set, g).cost(terms) < dense*g.channels*g.filters*9/10
+	return terms < weights.Size()*45/100 && newTiling(t.Set, g).cost(terms) < dense*g.channels*g.filters*8/10
 }
 
 // cost is in the multiply-adds of a dense product. The figures were fitted on Zen 3.
@@ -60,11 +60,13 @@ func (t tiling) cost(terms int) int {
 		packCost   = 16 // of an element of a panel
 		unpackCost = 14 // of a sum, into the result
 		carryCost  = 3  // of a sum, from one panel to the next
+		callCost   = 16 // in channels, of transposing a line however few it has
 	)
 	tiles := t.count()
 	pixels := t.batch * t.columns.count * t.out[0] * t.lanes
 	// Fewer vectors than this wait for each other.
 	multiplied := max(pixels, tiles*8*t.lanes)
-	return terms*(multiplied*5/4+tiles*termCost+2*weightCost) + tiles*t.channels*t.channelFloats()*packCost +
-		pixels*t.filters*(unpackCost+t.panels.count*carryCost)
+	multiplying := terms * (multiplied*5/4 + tiles*termCost + 2*weightCost)
+	packing := tiles * (t.channels + t.panels.count*callCost) * t.channelFloats() * packCost
+	return multiplying + packing + pixels*(t.filters+callCost)*(unpackCost+t.panels.count*carryCost)
 }

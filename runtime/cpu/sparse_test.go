@@ -45,8 +45,8 @@ func TestSparseConvolutionsAgreeWithTheReference(t *testing.T) {
 			w.Kernel[axis], w.Stride[axis], w.Dilation[axis] = 1+random.IntN(3), 1+random.IntN(2), 1+random.IntN(2)
 			w.Before[axis], w.After[axis] = random.IntN(3), random.IntN(3)
 		}
-		channels, filters := 20+random.IntN(20), 70+random.IntN(30)
-		x := activations(random, 1+random.IntN(2), 5+random.IntN(14), 5+random.IntN(10), channels)
+		channels, filters := 20+random.IntN(20), 120+random.IntN(30)
+		x := activations(random, 1+random.IntN(2), 5+random.IntN(12), 5+random.IntN(8), channels)
 		y := graph.Conv(x, thinned(random, 0.03, filters, channels, w.Kernel[0], w.Kernel[1]), w)
 		y = graph.Max(graph.Add(y, thinned(random, 1, filters)), graph.Scalar(0))
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { check(t, y, graph.Sum(y, 0, 1, 2)) })
@@ -62,9 +62,9 @@ func TestSparseConvolutionsAgreeWithTheReference(t *testing.T) {
 func TestSparseProductsAgreeWithTheReference(t *testing.T) {
 	random := rand.New(rand.NewPCG(0, 0))
 	for name, b := range map[string]*graph.Node{
-		"many panels": thinned(random, 0.05, 270, 70),
+		"many panels": thinned(random, 0.05, 270, 130),
 		"many tasks":  graph.T(thinned(random, 0.05, 610, 90)),
-		"all zeros":   thinned(random, 0, 64, 64),
+		"all zeros":   thinned(random, 0, 128, 128),
 	} {
 		t.Run(name, func(t *testing.T) {
 			y := graph.MatMul(activations(random, 75, b.Shape[0]), b)
