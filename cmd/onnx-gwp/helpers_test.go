@@ -100,8 +100,9 @@ func (f folder) refuses(pattern, arguments string) {
 	}
 }
 
+// isOneError allows for the lines of progress that a slow machine adds.
 func isOneError(message, pattern string) bool {
-	return regexp.MustCompile(`^onnx-gwp: .*` + pattern + `.*\n$`).MatchString(message)
+	return regexp.MustCompile(`^(.*: (done in \S+|.* left)\n)*onnx-gwp: .*` + pattern + `.*\n$`).MatchString(message)
 }
 
 func (f folder) expect(output *bytes.Buffer, pattern string) {

@@ -14,7 +14,7 @@ import (
 )
 
 // npyHeader is what NumPy writes for an array of plain numbers.
-var npyHeader = regexp.MustCompile(`^\{'descr': '[<>|=][biuf]([1248])', 'fortran_order': (?:True|False), 'shape': \(([\d, ]*)\), \} *\n$`)
+var npyHeader = regexp.MustCompile(`^\{'descr': '[<>|](b1|[iu][1248]|f[248])', 'fortran_order': (?:True|False), 'shape': \(([\d, ]*)\), \} *\n$`)
 
 // CheckTensorFile finds the damage that the decoder of [ReadTensors] does not: it
 // panics on a broken header, and allocates whatever a whole one asks for.
@@ -58,8 +58,8 @@ func checkArchive(file io.ReaderAt, size int64) error {
 
 var errNotNumbers = errors.New("it is not an array of plain numbers: save it as float32 or int64")
 
-// otherHeader is what NumPy writes for text, dates, complex numbers and objects.
-var otherHeader = regexp.MustCompile(`^\{'descr': '[<>|=][USOcMm]\d{0,4}(\[\w+\])?', 'fortran_order': False, 'shape': \([\d, ]*\), \} *\n$`)
+// otherHeader is what NumPy writes for text, objects and complex numbers.
+var otherHeader = regexp.MustCompile(`^\{'descr': '([<>]U[1-9]\d{0,3}|\|S[1-9]\d{0,3}|\|O|[<>]c(8|16))', 'fortran_order': False, 'shape': \([\d, ]*\), \} *\n$`)
 
 func checkArray(array io.Reader) error {
 	header, err := readHeader(array)
@@ -81,7 +81,7 @@ func checkArray(array io.Reader) error {
 		return fmt.Errorf("it has %.0f elements, and the limit is %d", elements, MaxTensorElements)
 	}
 	held, err := io.Copy(io.Discard, array) // to the end, where an archive's checksum is tested
-	if needed := int64(elements) * int64(match[1][0]-'0'); err == nil && held < needed {
+	if needed := int64(elements) * int64(match[1][1]-'0'); err == nil && held < needed {
 		return fmt.Errorf("it is cut short: its shape needs %d bytes, and it has %d", needed, held)
 	}
 	return err

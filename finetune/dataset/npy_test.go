@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -32,8 +33,10 @@ func zipped(t testing.TB, array []byte) []byte {
 
 // FuzzTensors wants -fuzzminimizetime=1x.
 func FuzzTensors(f *testing.F) {
-	for _, element := range []string{"<f4", ">f8", "<f2", "<i8", "|u1", "|b1", "<U3", "<c8", "|O"} {
-		f.Add(numpyArray(element, "2, 3", 72))
+	for _, order := range []string{"<", ">", "|"} {
+		for _, element := range strings.Fields("b1 b8 i1 i2 i4 i8 u1 u2 u4 u8 f1 f2 f4 f8 c6 c8 c16 U3 S3 O M8[s]") {
+			f.Add(numpyArray(order+element, "2, 3", 72))
+		}
 	}
 	f.Add(zipped(f, numpyArray("<f4", "2,", 8)))
 	f.Add(numpyArray("<f8", "1024, 1024, 1024", 8))
