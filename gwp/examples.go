@@ -3,7 +3,6 @@ package gwp
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
@@ -17,6 +16,7 @@ const (
 	generatedExamples = 128
 	realExamples      = 768
 	heldOutExamples   = 200
+	heldOutShare      = 5         // one in so many
 	exampleFloats     = 128 << 20 // of all of them together
 )
 
@@ -60,7 +60,7 @@ func (j *job) gatherExamples(ctx context.Context, p *oneshot.Pruner) error {
 }
 
 // heldOut is how many of so many examples are set aside.
-func heldOut(count int) int { return min(heldOutExamples, count/5) }
+func heldOut(count int) int { return min(heldOutExamples, count/heldOutShare) }
 
 func (j *job) splitTarget(ctx context.Context) (examples, held dataset.Tensors, err error) {
 	images, err := j.target.Unlabelled()
@@ -104,20 +104,20 @@ func (j *job) readTensors() (examples, held dataset.Tensors, err error) {
 	for i, input := range inputs {
 		names[i] = input.Name
 	}
-	all, err := dataset.ReadTensors(j.Target, names)
+	all, err := dataset.SampleTensors(j.Target, names, heldOutShare*heldOutExamples, exampleFloats, j.Seed)
 	if err != nil {
 		return nil, nil, err
 	}
 	for i, input := range inputs {
 		fits := func(have, want int) bool { return want < 0 || have == want }
 		if len(input.Dims) > 0 && !slices.EqualFunc(all[i].Shape[1:], input.Dims[1:], fits) {
-			return nil, nil, fmt.Errorf("%s: the array for %q is %v, but the model takes %v with examples along the first axis",
-				j.Target, input.Name, graph.Shape(all[i].Shape), graph.Shape(input.Dims))
+			return nil, nil, fmt.Errorf("%s: the array for %q has examples of %v along its first axis, but the model takes %v",
+				j.Target, input.Name, graph.Shape(all[i].Shape[1:]), graph.Shape(input.Dims[1:]))
 		}
 	}
-	order, aside := rand.New(rand.NewPCG(j.Seed, 0)).Perm(all.Len()), heldOut(all.Len())
+	aside := heldOut(all.Len())
 	if aside > 0 {
-		held = all.Pick(order[:aside])
+		held = all.Slice(0, aside)
 	}
-	return all.Pick(order[aside:min(len(order), aside+realExamples)]), held, nil
+	return all.Slice(aside, min(all.Len(), aside+realExamples)), held, nil
 }

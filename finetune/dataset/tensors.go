@@ -1,10 +1,14 @@
 package dataset
 
 import (
+	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,8 +19,7 @@ import (
 	"codeberg.org/sbinet/npyio/npz"
 )
 
-// MaxTensorElements is the size of the largest array that is read from a NumPy file.
-const MaxTensorElements = 1 << 30
+const maxExampleElements = 1 << 30
 
 // Tensors are examples that are ready for a model: one array for each of its
 // inputs, with the examples along the first axis.
@@ -58,9 +61,11 @@ func IsTensorFile(path string) bool {
 	return slices.Contains([]string{".npy", ".npz"}, strings.ToLower(filepath.Ext(path)))
 }
 
-// ReadTensors reads an array for each input name from an .npz file. For a single
-// input, an .npy file or the only array of an .npz file serves too.
-func ReadTensors(path string, names []string) (t Tensors, err error) {
+// SampleTensors draws examples at random from an .npz file with an array for each
+// input name. For a single input, an .npy file or the only array of an .npz file
+// serves too. It holds only what it draws: up to count examples, and beyond the
+// first, up to so many floats.
+func SampleTensors(path string, names []string, count, floats int, seed uint64) (t Tensors, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s: %w", path, err)
@@ -75,7 +80,8 @@ func ReadTensors(path string, names []string) (t Tensors, err error) {
 		defer archive.Close()
 		keys, open = archive.Keys(), archive.Open
 	}
-	for _, name := range names {
+	arrays, size := make([]*array, len(names)), 0
+	for i, name := range names {
 		key := name + ".npy"
 		if len(names) == 1 && len(keys) == 1 {
 			key = keys[0]
@@ -86,57 +92,108 @@ func ReadTensors(path string, names []string) (t Tensors, err error) {
 		if err != nil {
 			return nil, err
 		}
-		x, err := readArray(file)
-		file.Close()
-		if err != nil {
+		defer file.Close()
+		if arrays[i], err = openArray(file); err != nil {
 			return nil, fmt.Errorf("the array for %q: %w", name, err)
 		}
-		if t = append(t, x); x.Shape[0] != t.Len() {
-			return nil, fmt.Errorf("%q has %d examples, but %q has %d", name, x.Shape[0], names[0], t.Len())
+		if size += arrays[i].size; arrays[i].shape[0] != arrays[0].shape[0] {
+			return nil, fmt.Errorf("%q has %d examples, but %q has %d", name, arrays[i].shape[0], names[0], arrays[0].shape[0])
 		}
+	}
+	total := arrays[0].shape[0]
+	places := drawPlaces(total, max(1, min(total, count, floats/size)), newRandom(seed, sampling, 0))
+	for i, a := range arrays {
+		x, err := a.read(places)
+		if err != nil {
+			return nil, fmt.Errorf("the array for %q: %w", names[i], err)
+		}
+		t = append(t, x)
 	}
 	return t, nil
 }
 
-func readArray(file io.Reader) (Tensor, error) {
+// drawPlaces maps count of the indices below total to their places in a random
+// order. It is Floyd's algorithm, which needs no memory for the other indices.
+func drawPlaces(total, count int, random *rand.Rand) map[int]int {
+	places := map[int]int{}
+	for i, place := range random.Perm(count) {
+		last := total - count + i
+		index := random.IntN(last + 1)
+		if _, taken := places[index]; taken {
+			index = last
+		}
+		places[index] = place
+	}
+	return places
+}
+
+// An array is a NumPy file that has been read up to its first example.
+type array struct {
+	file    io.Reader
+	shape   []int
+	size    int // of an example
+	element reflect.Type
+	order   binary.ByteOrder
+}
+
+func openArray(file io.Reader) (*array, error) {
 	r, err := npy.NewReader(file)
 	if err != nil {
-		return Tensor{}, err
+		return nil, err
 	}
 	header, size := r.Header.Descr, 1.0
-	for _, length := range header.Shape {
-		size *= float64(max(0, length))
+	if len(header.Shape) == 0 || slices.Min(header.Shape) <= 0 {
+		return nil, errors.New("it has no examples")
+	}
+	for _, length := range header.Shape[1:] {
+		size *= float64(length)
 	}
 	element := npy.TypeFrom(header.Type)
 	switch {
-	case len(header.Shape) == 0 || size == 0:
-		return Tensor{}, errors.New("it has no examples")
-	case size > MaxTensorElements:
-		return Tensor{}, fmt.Errorf("it has %.0f elements, and the limit is %d", size, MaxTensorElements)
+	case size > maxExampleElements:
+		return nil, fmt.Errorf("an example has %.0f elements, and the limit is %d", size, maxExampleElements)
 	case header.Fortran:
-		return Tensor{}, errors.New("it is in Fortran order: save numpy.ascontiguousarray of it")
+		return nil, errors.New("it is in Fortran order: save numpy.ascontiguousarray of it")
 	case element == nil || element.Kind() != reflect.Bool && !element.ConvertibleTo(reflect.TypeFor[float32]()):
-		return Tensor{}, fmt.Errorf("its elements are %s: save them as float32 or int64", header.Type)
+		return nil, fmt.Errorf("its elements are %s: save them as float32 or int64", header.Type)
 	}
-	values := reflect.New(reflect.SliceOf(element))
-	if err := r.Read(values.Interface()); err != nil {
-		return Tensor{}, err
+	a := &array{file, header.Shape, int(size), element, binary.LittleEndian}
+	if strings.Contains(header.Type, ">") {
+		a.order = binary.BigEndian
 	}
-	x := Tensor{header.Shape, make([]float32, int(size))}
-	for i := range x.Data {
-		switch v := values.Elem().Index(i); {
-		case v.CanFloat():
-			x.Data[i] = float32(v.Float())
-		case v.CanInt():
-			x.Data[i] = float32(v.Int())
-		case v.CanUint():
-			x.Data[i] = float32(v.Uint())
-		case v.Bool():
-			x.Data[i] = 1
+	return a, nil
+}
+
+// read puts the examples at some indices in their places, and passes over the rest.
+func (a *array) read(places map[int]int) (Tensor, error) {
+	x := Tensor{append([]int{len(places)}, a.shape[1:]...), make([]float32, len(places)*a.size)}
+	values, next := reflect.MakeSlice(reflect.SliceOf(a.element), a.size, a.size), 0
+	for _, index := range slices.Sorted(maps.Keys(places)) {
+		_, err := io.CopyN(io.Discard, a.file, int64(index-next)*int64(a.size)*int64(a.element.Size()))
+		if err = cmp.Or(err, binary.Read(a.file, a.order, values.Interface())); err != nil {
+			return Tensor{}, fmt.Errorf("cannot read example %d of %d: %w", index, a.shape[0], err)
 		}
-		if !(math.Abs(float64(x.Data[i])) <= math.MaxFloat32) {
-			return Tensor{}, fmt.Errorf("element %d is %v", i, x.Data[i])
+		example := x.Data[places[index]*a.size:][:a.size]
+		for i := range example {
+			if example[i] = asFloat(values.Index(i)); !(math.Abs(float64(example[i])) <= math.MaxFloat32) {
+				return Tensor{}, fmt.Errorf("element %d of example %d is %v", i, index, example[i])
+			}
 		}
+		next = index + 1
 	}
 	return x, nil
+}
+
+func asFloat(v reflect.Value) float32 {
+	switch {
+	case v.CanFloat():
+		return float32(v.Float())
+	case v.CanInt():
+		return float32(v.Int())
+	case v.CanUint():
+		return float32(v.Uint())
+	case v.Bool():
+		return 1
+	}
+	return 0
 }
