@@ -97,7 +97,7 @@ func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 	return nil
 }
 
-// checkLoads is all the checking there is for a model that the native engine cannot run.
+// checkLoads is all the checking there is for a model that is not run.
 func (j *job) checkLoads(path string) error {
 	if j.runtime == nil {
 		return nil

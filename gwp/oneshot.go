@@ -15,7 +15,7 @@ func (j *job) oneShot(ctx context.Context) error {
 			return err
 		}
 	}
-	if j.cannotRun == nil {
+	if j.needsExamples() || j.Target != "" && j.cannotRun == nil {
 		if err := j.gatherExamples(ctx, pruner); err != nil {
 			return err
 		}
