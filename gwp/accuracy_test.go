@@ -3,6 +3,7 @@
 package gwp_test
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"path/filepath"
@@ -23,10 +24,10 @@ import (
 )
 
 // imageNetAnswers runs a file in onnxruntime, without any of the code that pruned it.
-func imageNetAnswers(t *testing.T, path string, images *dataset.Set) (answers []int) {
+func imageNetAnswers(t *testing.T, path, preprocess string, images *dataset.Set) (answers []int) {
 	session := must(orttest.Library(t).Open(path, 0))
 	defer session.Close()
-	format := dataset.Format{Height: 224, Width: 224, Channels: 3, Preprocessing: must(dataset.NamedPreprocessing("imagenet", 3))}
+	format := dataset.Format{Height: 224, Width: 224, Channels: 3, Preprocessing: must(dataset.NamedPreprocessing(preprocess, 3))}
 	for b, err := range images.Batches(format, 1) {
 		outputs := must(session.Run(ort.Tensor{Shape: []int{1, 3, 224, 224}, Data: must(b.Pixels, err)}))
 		answers = append(answers, finetune.TopAnswers(outputs[0].Data, 1)...)
@@ -51,10 +52,16 @@ func TestOneShotKeepsTheAnswers(t *testing.T) {
 		{"mobilenetv2_100.ra_in1k", 0.5, mask.Pattern{}, []float64{76, 86}},
 		{"resnet50.tv_in1k", 0.5, mask.Pattern{}, []float64{91, 94}},
 		{"resnet50.tv_in1k", 0.5, mask.Pattern{N: 2, M: 4}, []float64{86, 90}},
+		{"vit_tiny_patch16_224.augreg_in21k_ft_in1k", 0.5, mask.Pattern{}, []float64{66, 78}},
+		{"deit_tiny_patch16_224.fb_in1k", 0.5, mask.Pattern{}, []float64{70}},
 	} {
 		for i, floor := range c.floors {
 			t.Run(fmt.Sprint(c.model, " ", c.rate, " ", c.pattern, []string{" bare", " calibrated"}[i]), func(t *testing.T) {
 				o := forFile(t, testenv.Exported(t, c.model))
+				if strings.HasPrefix(c.model, "vit") {
+					o.Preprocess = "signed"
+				}
+				preprocess := cmp.Or(o.Preprocess, "imagenet")
 				if o.Rate, o.Pattern = c.rate, c.pattern; i == 1 {
 					o.Target = testenv.SharedData(t, "imagenet-calibration")
 				}
@@ -62,9 +69,9 @@ func TestOneShotKeepsTheAnswers(t *testing.T) {
 				result := prune(t, o)
 				took := time.Since(began).Round(time.Second)
 				if original[c.model] == nil {
-					original[c.model] = imageNetAnswers(t, o.Model, images)
+					original[c.model] = imageNetAnswers(t, o.Model, preprocess, images)
 				}
-				answers, agreement := imageNetAnswers(t, o.Output, images), 0.0
+				answers, agreement := imageNetAnswers(t, o.Output, preprocess, images), 0.0
 				for k, answer := range answers {
 					if answer == original[c.model][k] {
 						agreement += 100 / float64(len(answers))

@@ -26,7 +26,7 @@ func TestScores(t *testing.T) {
 		// The first column's gradient counts sqrt(5) times the others', and each filter loses half.
 		GWP: {0, 0, 1, 1, 1, 0, 0, 1},
 	} {
-		got := Rule{Score: score}.Mask(&Target{layer(2, 4, 1), 0.5, squares}, weights, 1)
+		got := Rule{Score: score}.Mask(&Target{Layer: layer(2, 4, 1), Rate: 0.5, Squares: squares}, weights, 1)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s: %s", score, diff)
 		}
@@ -93,5 +93,30 @@ func TestShareOutSparesTheLayerThatMatters(t *testing.T) {
 	Rule{Score: GWP}.ShareOut(targets, 0.5)
 	if a, b := targets[0].Rate, targets[1].Rate; math.Abs(a+b-1) > 1e-9 || a < 0.6 || a > 0.7 {
 		t.Errorf("the rates are %g and %g", a, b)
+	}
+}
+
+func TestWeighedFiltersLoseByTheirEffect(t *testing.T) {
+	// The first filter has the smallest weights but the most effect, and the last has none.
+	var weights, squares []float32
+	for _, filter := range [][2]float32{{0.01, 1e6}, {1, 1}, {0, 0}} {
+		for i := range 100 {
+			weights, squares = append(weights, filter[0]*float32(1+i)), append(squares, filter[1])
+		}
+	}
+	b := onnxbuild.New(17)
+	b.Output(b.Op("Gemm", b.Input("x", 1, 100), b.Weight("w", weights, 3, 100), onnxbuild.Attrs{"transB": 1}))
+	model, err := onnxio.Parse("model", b.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	target := &Target{Layer: model.Layers()[0], Rate: 2.0 / 3, Squares: squares}
+	target.WeighFilters()
+	var kept [3]float32
+	for i, keep := range (Rule{Score: GWP}).Mask(target, weights, 1) {
+		kept[i/100] += keep
+	}
+	if kept[0] < 65 || kept[1] < 20 || kept[0]+kept[1] != 100 {
+		t.Errorf("the filters keep %v", kept)
 	}
 }

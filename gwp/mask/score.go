@@ -7,6 +7,8 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
 )
 
@@ -17,7 +19,7 @@ type Score string
 const (
 	// GWP is |weight| times a smoothed size of its gradient. A feature that the
 	// images at hand do not excite has no gradient, and would otherwise lose all
-	// its weights. Every filter loses the same share.
+	// its weights. Every filter loses the same share, but see [Target.WeighFilters].
 	GWP Score = "gwp"
 	// GWPBatch is |weight x gradient| of one batch, as the paper has it.
 	GWPBatch  Score = "gwp-batch"
@@ -40,6 +42,8 @@ type Target struct {
 	Rate float64
 	// Squares is the sum of each weight's squared gradients, if the score needs them.
 	Squares []float32
+
+	filterFactors []float32 // on the GWP scores, or nil
 }
 
 // A Rule turns a target's weights into a mask.
@@ -55,7 +59,12 @@ func (r Rule) scores(t *Target, weights []float32) []float32 {
 	switch r.Score {
 	case GWP:
 		sizes := t.smoothedGradient()
-		score = func(i int, magnitude float32) float32 { return magnitude * sizes[i%len(sizes)] }
+		score = func(i int, magnitude float32) float32 {
+			if t.filterFactors != nil {
+				magnitude *= t.filterFactors[i/len(sizes)]
+			}
+			return magnitude * sizes[i%len(sizes)]
+		}
 	case GWPBatch:
 		score = func(i int, magnitude float32) float32 { return magnitude * sqrt(t.Squares[i]) }
 	case Gradient:
@@ -77,15 +86,41 @@ func (r Rule) scores(t *Target, weights []float32) []float32 {
 // smoothedGradient is the size of the gradient for each position in a filter: the
 // root of the mean square over filters plus the mean square over the whole layer.
 func (t *Target) smoothedGradient() []float32 {
-	sizes, mean := make([]float32, t.Channels*t.Taps), 0.0
+	sizes, overall := make([]float32, t.Channels*t.Taps), float32(mean(t.Squares))
 	for i, square := range t.Squares {
 		sizes[i%len(sizes)] += square / float32(t.Filters)
-		mean += float64(square) / float64(len(t.Squares))
 	}
 	for i := range sizes {
-		sizes[i] = sqrt(sizes[i] + float32(mean) + 1e-30)
+		sizes[i] = sqrt(sizes[i] + overall)
 	}
 	return sizes
+}
+
+// WeighFilters lets the target's filters compete on their GWP scores, so that those
+// with more effect on the outputs lose a smaller share. A fused projection of
+// queries, keys and values is one layer whose filters are far from equal.
+func (t *Target) WeighFilters() {
+	// These keep a filter with next to no gradient from losing everything.
+	const floor, power = 0.25, 0.375
+	scores, size := Rule{Score: GWP}.scores(t, t.Canonical(t.Weight.Data)), t.Channels*t.Taps
+	means, effects := make([]float64, t.Filters), make([]float64, t.Filters)
+	for f := range effects {
+		means[f] = mean(scores[f*size:][:size])
+		effects[f] = means[f] * means[f] * mean(t.Squares[f*size:][:size])
+	}
+	layerMean, usual := mean(scores), stat.Mean(effects, nil)
+	for f, effect := range effects {
+		t.filterFactors = append(t.filterFactors, float32(layerMean/max(means[f], 1e-6*layerMean)*math.Pow((effect/usual+floor)/(1+floor), power)))
+	}
+}
+
+// mean is never quite 0, so that it can divide.
+func mean(values []float32) float64 {
+	sum := 0.0
+	for _, x := range values {
+		sum += float64(x)
+	}
+	return sum/float64(len(values)) + 1e-30
 }
 
 func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }

@@ -14,7 +14,7 @@ func (r Rule) Mask(t *Target, weights []float32, stage float64) []float32 {
 	switch {
 	case r.Pattern.M > 0:
 		size, stride = r.Pattern.M, t.Taps
-	case r.Score == GWP:
+	case r.Score == GWP && t.filterFactors == nil:
 		size = t.Channels * t.Taps
 	}
 	mask, set := make([]float32, len(scores)), make([]float32, size)
@@ -80,11 +80,7 @@ func (r Rule) ShareOut(targets []*Target, rate float64) {
 	for i, t := range targets {
 		scores := r.scores(t, t.Canonical(t.Weight.Data))
 		if r.Score == GWP {
-			mean := 1e-30
-			for _, score := range scores {
-				mean += float64(score) / float64(len(scores))
-			}
-			factor := float32(math.Pow(mean, -distrust))
+			factor := float32(math.Pow(mean(scores), -distrust))
 			for k := range scores {
 				scores[k] *= factor
 			}

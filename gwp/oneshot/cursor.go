@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
@@ -18,29 +17,6 @@ type cursor struct {
 	weights map[*graph.Node]*graph.Node
 	passed  map[*graph.Node]bool
 	batches []map[*graph.Node][]float32
-}
-
-type topology struct {
-	engine  engine.Engine
-	nodes   []*graph.Node
-	readers map[*graph.Node][]*graph.Node
-	varies  map[*graph.Node]bool // with the examples
-}
-
-func newTopology(e engine.Engine, outputs []*graph.Node) *topology {
-	t := &topology{engine: e, nodes: graph.Sorted(outputs...), varies: map[*graph.Node]bool{}}
-	t.readers = graph.Readers(t.nodes)
-	for _, n := range t.nodes {
-		t.varies[n] = n.Op == graph.OpInput || slices.ContainsFunc(n.Inputs, func(x *graph.Node) bool { return t.varies[x] })
-	}
-	return t
-}
-
-// frontier lists the passed nodes that some other node has yet to read.
-func (t *topology) frontier(passed map[*graph.Node]bool) []*graph.Node {
-	return slices.DeleteFunc(slices.Clone(t.nodes), func(n *graph.Node) bool {
-		return !passed[n] || !t.varies[n] || !slices.ContainsFunc(t.readers[n], func(r *graph.Node) bool { return !passed[r] })
-	})
 }
 
 // advance makes the wanted nodes' values available in every batch. They must not

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
+	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/progress"
 	"github.com/onnx-gwp/onnx-gwp/runtime/autodiff"
@@ -16,7 +17,8 @@ import (
 
 const scoredExamples = 32
 
-// MeasureGradients fills in the targets' Squares, if the score needs them.
+// MeasureGradients fills in the targets' Squares, if the score needs them. It
+// also learns which of their filters and rows matter most.
 func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 	defer graph.Catch(&err)
 	if p.Rule.Score.Batches(1) == 0 {
@@ -28,20 +30,27 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 	}
 	loss, noises := probe(n)
 	sums := map[*graph.Node]*graph.Node{}
-	var updates []*graph.Node
-	for i, gradient := range p.gradients(n, loss) {
+	sites := p.refittable(n)
+	ofWeights, ofProducts := p.gradients(sites, loss)
+	var rowSquares, updates []*graph.Node
+	for _, gradient := range ofProducts {
+		gradient = cmp.Or(gradient, graph.Constant([]float32{0}, 1))
+		rowSquares = append(rowSquares, graph.Sum(graph.Square(gradient), gradient.Rank()-1))
+	}
+	for i, gradient := range ofWeights {
 		weight := p.Targets[i].Weight
 		if sums[weight] = graph.Variable("squares", graph.State, nil, weight.Shape...); gradient != nil {
 			updates = append(updates, graph.Assign(sums[weight], graph.Add(sums[weight], graph.Square(gradient))))
 		}
 	}
-	program, err := p.Engine.Compile(updates...)
+	program, err := p.Engine.Compile(slices.Concat(rowSquares, updates)...)
 	if err != nil {
 		return err
 	}
 	defer program.Close()
 
 	batch, random := n.Inputs[0].Shape[0], p.random()
+	influences := make([]influence, len(sites))
 	err = progress.Each(ctx, "Scoring", p.Rule.Score.Batches(min(scoredExamples, p.Examples.Len())/batch), func(b int) error {
 		for i, x := range p.Examples.Slice(b*batch, (b+1)*batch) {
 			copy(program.Input(n.Inputs[i]), x.Data)
@@ -51,7 +60,13 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 				data[i] = float32(2*random.IntN(2) - 1)
 			}
 		}
-		return program.Run()
+		if err := program.Run(); err != nil {
+			return err
+		}
+		for i := range influences {
+			influences[i].add(program.Output(i), batch)
+		}
+		return nil
 	})
 	if err = cmp.Or(err, program.Sync()); err != nil {
 		return err
@@ -61,29 +76,38 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 			return fmt.Errorf("the gradients of %s are not finite on these inputs: check --preprocess", t.Name)
 		}
 	}
+	p.influences = map[*mask.Target]influence{}
+	t := newTopology(p.Engine, n.Outputs)
+	for i, s := range sites {
+		p.influences[s.target] = influences[i]
+		// An activation can silence a filter on these examples, however much it matters on others.
+		if !t.canBeSilenced(s.Output) {
+			s.target.WeighFilters()
+		}
+	}
 	return nil
 }
 
-// gradients are those of the targets' weights. Where a refitted bias will make up
-// for the mean of what a weight reads, they leave that mean out.
-func (p *Pruner) gradients(n *onnxio.Network, loss *graph.Node) []*graph.Node {
-	nodes, products := make([]*graph.Node, len(p.Targets)), make([]*graph.Node, len(p.Targets))
-	sites := p.refittable(n)
-	for i, t := range p.Targets {
-		nodes[i] = t.Weight
-		if k := slices.IndexFunc(sites, func(s site) bool { return s.target == t }); k >= 0 && t.Bias != nil {
-			nodes[i], products[i] = sites[k].Product, sites[k].Product
+// gradients are those of the targets' weights, and of the sites' products. Where a
+// refitted bias will make up for the mean of what a weight reads, they leave that mean out.
+func (p *Pruner) gradients(sites []site, loss *graph.Node) (ofWeights, ofProducts []*graph.Node) {
+	var nodes []*graph.Node
+	for _, t := range p.Targets {
+		nodes = append(nodes, t.Weight)
+	}
+	for _, s := range sites {
+		nodes = append(nodes, s.Product)
+	}
+	all := autodiff.Gradients(loss, nodes...)
+	ofWeights, ofProducts = all[:len(p.Targets)], all[len(p.Targets):]
+	for i, s := range sites {
+		if s.Layer.Bias != nil && ofProducts[i] != nil {
+			x := s.Product.Inputs[0]
+			centred := s.Product.With(graph.StopGradient(graph.Sub(x, graph.Mean(x, graph.Identity(x.Rank()-1)...))), s.Product.Inputs[1])
+			ofWeights[slices.Index(p.Targets, s.target)] = autodiff.Gradients(graph.Mul(centred, graph.StopGradient(ofProducts[i])), s.Layer.Weight)[0]
 		}
 	}
-	gradients := autodiff.Gradients(loss, nodes...)
-	for i, product := range products {
-		if product != nil && gradients[i] != nil {
-			x := product.Inputs[0]
-			centred := product.With(graph.StopGradient(graph.Sub(x, graph.Mean(x, graph.Identity(x.Rank()-1)...))), product.Inputs[1])
-			gradients[i] = autodiff.Gradients(graph.Mul(centred, graph.StopGradient(gradients[i])), p.Targets[i].Weight)[0]
-		}
-	}
-	return gradients
+	return ofWeights, ofProducts
 }
 
 func notFinite(x float32) bool { return !(max(x, -x) <= math.MaxFloat32) }

@@ -24,6 +24,8 @@ type Pruner struct {
 	Examples dataset.Tensors
 	Rule     mask.Rule
 	Targets  []*mask.Target
+
+	influences map[*mask.Target]influence
 }
 
 // The examples go through the network this many at a time.
@@ -79,14 +81,15 @@ func (p *Pruner) Refit(ctx context.Context) error {
 			return err
 		}
 		// More examples can bear, and are given the time for, more stages.
-		return problem.solve(p.Rule, min(7, 2+max(1, p.Examples.Len()/96)), s.isActivated(sites[i].Output))
+		return problem.solve(p.Rule, min(7, 2+max(1, p.Examples.Len()/96)), s.needsVariance(sites[i].Output))
 	})
 }
 
 // A site is where a target lies in the network.
 type site struct {
 	onnxio.Site
-	target *mask.Target
+	target    *mask.Target
+	influence influence
 }
 
 // refittable leaves out weights that have other uses, which a fit to one would harm.
@@ -102,7 +105,7 @@ func (p *Pruner) refittable(n *onnxio.Network) (sites []site) {
 	for _, s := range n.Sites {
 		i := slices.IndexFunc(p.Targets, func(t *mask.Target) bool { return t.Layer == s.Layer })
 		if i >= 0 && uses[s.Layer.Weight] == 1 && unmoved(s.Product.Inputs[1]) == s.Layer.Weight {
-			sites = append(sites, site{s, p.Targets[i]})
+			sites = append(sites, site{s, p.Targets[i], p.influences[p.Targets[i]]})
 		}
 	}
 	return sites

@@ -1,6 +1,7 @@
 package oneshot
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -46,16 +47,7 @@ func TestRefittingMakesUpForRedundantWeights(t *testing.T) {
 		}
 		all := dataset.Tensors{examples}
 		unseen := all.Slice(256, 260)[0]
-		network, err := model.Lower(unseen.Shape)
-		if err != nil {
-			t.Fatal(err)
-		}
-		outputs := func() []float64 {
-			values := reference.Values{}
-			values.Feed(network.Inputs[0], unseen.Data)
-			return values.Of(network.Outputs[0])
-		}
-		want, layer := outputs(), model.Layers()[0]
+		want, layer := outputsOf(t, model, unseen), model.Layers()[0]
 
 		p := &Pruner{
 			Model: model, Engine: cpu.New(0), Examples: all.Slice(0, 256),
@@ -65,8 +57,51 @@ func TestRefittingMakesUpForRedundantWeights(t *testing.T) {
 			t.Fatal(err)
 		}
 		kept := slices.DeleteFunc(slices.Clone(layer.Weight.Data), func(w float32) bool { return w == 0 })
-		if e := floats.Distance(outputs(), want, 2) / floats.Norm(want, 2); e > 0.04 || 2*len(kept) != layer.Weight.Size() {
+		if e := floats.Distance(outputsOf(t, model, unseen), want, 2) / floats.Norm(want, 2); e > 0.04 || 2*len(kept) != layer.Weight.Size() {
 			t.Errorf("%s: a relative error of %.3f with %d of %d weights", name, e, len(kept), layer.Weight.Size())
 		}
 	}
+}
+
+// Only the first token reaches the output. Its two halves are equal, which lets
+// half the weights do the work, while the other tokens would teach the opposite.
+func TestRefittingServesTheTokenThatCounts(t *testing.T) {
+	const count, tokens, width = 128, 20, 8
+	b := onnxbuild.New(17)
+	hidden := b.Op("MatMul", b.Input("x", -1, tokens, width), b.Random("w", width, 6))
+	b.Output(b.Op("Gather", hidden, []int{0}, onnxbuild.Attrs{"axis": 1}))
+	model, err := onnxio.Parse("model", b.Bytes())
+	if err != nil {
+		t.Fatal(err)
+	}
+	examples, random := dataset.Tensor{Shape: []int{count, tokens, width}}, rand.New(rand.NewPCG(0, 0))
+	for i := range count * tokens * width / 2 {
+		x, sign := float32(random.NormFloat64()), float32(-1)
+		if i/(width/2)%tokens == 0 {
+			sign = 1
+		}
+		examples.Data = append(examples.Data, x, sign*x)
+	}
+	all := dataset.Tensors{examples}
+	want := outputsOf(t, model, all.Slice(0, 16)[0])
+	p := &Pruner{
+		Model: model, Engine: cpu.New(0), Examples: all,
+		Rule: mask.Rule{Score: mask.GWP, Pattern: mask.Pattern{N: 1, M: 2}}, Targets: []*mask.Target{{Layer: model.Layers()[0], Rate: 0.5}},
+	}
+	if err := cmp.Or(p.MeasureGradients(t.Context()), p.Refit(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if e := floats.Distance(outputsOf(t, model, all.Slice(0, 16)[0]), want, 2) / floats.Norm(want, 2); e > 0.2 {
+		t.Errorf("a relative error of %.3f", e)
+	}
+}
+
+func outputsOf(t *testing.T, model *onnxio.Model, x dataset.Tensor) []float64 {
+	network, err := model.Lower(x.Shape)
+	if err != nil {
+		t.Fatal(err)
+	}
+	values := reference.Values{}
+	values.Feed(network.Inputs[0], x.Data)
+	return values.Of(network.Outputs[0])
 }

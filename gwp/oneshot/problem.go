@@ -1,6 +1,7 @@
 package oneshot
 
 import (
+	"math"
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
@@ -13,16 +14,19 @@ const (
 	blockFloats = 1 << 22 // of rows that are collected before they are multiplied
 )
 
-// A problem is the regression of a layer's wanted outputs y on its inputs x. Each
-// row is one position of one example, and the groups of a convolution are a batch.
+// A problem is the weighted regression of a layer's wanted outputs y on its inputs x.
+// Each row is one position of one example, and the groups of a convolution are a batch.
 type problem struct {
 	site
 	engine      engine.Engine
 	rows, added int
+	// Sums of the rows' weights, and of their squares.
+	weights, squaredWeights float64
 
 	x, y      *graph.Node // a block: [groups, rows, inputs or filters]
+	roots     *graph.Node // of the weights of its rows
 	collector engine.Program
-	// Sums over rows. Where there are few rows, kept stands in for xx.
+	// Weighted sums over rows. Where there are few rows, kept stands in for xx.
 	sumX, sumY, squaresX, squaresY, yx, xx, kept *graph.Node
 }
 
@@ -35,19 +39,21 @@ func newProblem(e engine.Engine, site site, rows int) (*problem, error) {
 	}
 	block := (rows + blocks - 1) / blocks
 	p := &problem{site: site, engine: e, rows: rows, x: graph.Input("x", groups, block, inputs), y: graph.Input("y", groups, block, filters)}
+	p.roots = graph.Input("roots", 1, block, 1)
+	x, y := graph.Mul(p.x, p.roots), graph.Mul(p.y, p.roots)
 	var updates []*graph.Node
 	total := func(term *graph.Node) *graph.Node {
 		sum := graph.Variable("sum", graph.State, nil, term.Shape...)
 		updates = append(updates, graph.Assign(sum, graph.Add(sum, term)))
 		return sum
 	}
-	p.sumX, p.sumY, p.squaresX = total(graph.Sum(p.x, 1)), total(graph.Sum(p.y, 1)), total(graph.Sum(graph.Square(p.x), 1))
-	p.squaresY = total(graph.Sum(graph.Square(p.y), 1))
-	p.yx = total(graph.MatMul(graph.T(p.y), p.x))
+	p.sumX, p.sumY, p.squaresX = total(graph.Sum(graph.Mul(x, p.roots), 1)), total(graph.Sum(graph.Mul(y, p.roots), 1)), total(graph.Sum(graph.Square(x), 1))
+	p.squaresY = total(graph.Sum(graph.Square(y), 1))
+	p.yx = total(graph.MatMul(graph.T(y), x))
 	if few {
-		p.kept = total(p.x)
+		p.kept = total(x)
 	} else {
-		p.xx = symmetricProduct(p.x, total)
+		p.xx = symmetricProduct(x, total)
 	}
 	var err error
 	p.collector, err = e.Compile(updates...)
@@ -55,12 +61,15 @@ func newProblem(e engine.Engine, site site, rows int) (*problem, error) {
 }
 
 // add takes one row of the product, from the layer's whole input.
-func (p *problem) add(input []float32, row int, wanted []float32) (err error) {
+func (p *problem) add(input []float32, row drawnRow, wanted []float32) (err error) {
 	x, y := p.collector.Input(p.x), p.collector.Input(p.y)
 	block, inputs, filters := p.x.Shape[1], p.x.Shape[2], p.y.Shape[2]
+	weight := float64(row.weight)
+	p.collector.Input(p.roots)[p.added%block] = float32(math.Sqrt(weight))
+	p.weights, p.squaredWeights = p.weights+weight, p.squaredWeights+weight*weight
 	channels, taps := p.Layer.Channels, p.Layer.Taps
 	for tap := range taps {
-		pixel, ok := p.pixel(row, tap)
+		pixel, ok := p.pixel(row.index, tap)
 		if !ok {
 			continue
 		}
@@ -76,8 +85,8 @@ func (p *problem) add(input []float32, row int, wanted []float32) (err error) {
 	}
 	if p.added++; p.added%block == 0 || p.added == p.rows {
 		err = engine.Repeat(p.collector, 1)
-		clear(x)
-		clear(y)
+		clear(p.collector.Input(p.x))
+		clear(p.collector.Input(p.y))
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 // solve prunes the layer in stages and fits what is left. After each stage the
 // kept weights take over from those that went, which changes the ones that are
 // best pruned next. Other scores than GWP are not ours to refine, and get one stage.
-func (p *problem) solve(rule mask.Rule, stages int, activated bool) (err error) {
+func (p *problem) solve(rule mask.Rule, stages int, keepVariance bool) (err error) {
 	defer graph.Catch(&err)
 	if p.xx != nil {
 		whole, err := engine.Evaluate(p.engine, nil, p.xx)
@@ -22,7 +22,7 @@ func (p *problem) solve(rule mask.Rule, stages int, activated bool) (err error) 
 		}
 		p.xx = graph.Constant(whole[0], p.xx.Shape...)
 	}
-	s := p.newSolver(activated)
+	s := p.newSolver(keepVariance)
 	restart, err := p.engine.Compile(s.restart...)
 	if err != nil {
 		return err
@@ -66,8 +66,8 @@ type solver struct {
 	restart, iterate, result []*graph.Node
 }
 
-func (p *problem) newSolver(activated bool) *solver {
-	shape, perRow := p.yx.Shape, 1/float32(p.rows)
+func (p *problem) newSolver(keepVariance bool) *solver {
+	shape, perRow := p.yx.Shape, float32(1/p.weights)
 	state := func(data []float32, shape ...int) *graph.Node { return graph.Variable("", graph.State, data, shape...) }
 	dense := graph.Constant(p.Layer.Canonical(p.Layer.Weight.Data), shape...)
 	s := &solver{weights: state(slices.Clone(dense.Data), shape...), mask: state(slices.Repeat([]float32{1}, shape.Size()), shape...)}
@@ -83,7 +83,8 @@ func (p *problem) newSolver(activated bool) *solver {
 	variance := graph.Relu(graph.Sub(squares, graph.Square(meanX)))
 	// Damping keeps the dense weights wherever the examples say little, so fewer
 	// rows need more of it. Its floor is above float32's noise.
-	damping := graph.Scale(graph.Mean(variance, 2), 0.02+0.2*float32(shape[2])*perRow)
+	effectiveRows := float32(p.weights * p.weights / p.squaredWeights)
+	damping := graph.Scale(graph.Mean(variance, 2), 0.05+0.2*float32(shape[2])/effectiveRows)
 	damping = graph.Add(damping, graph.Shift(graph.Scale(squares, 1e-4), 1e-20))
 	covariance := func(w *graph.Node) *graph.Node {
 		var product *graph.Node
@@ -115,9 +116,8 @@ func (p *problem) newSolver(activated bool) *solver {
 	}
 
 	w = s.weights
-	if activated {
-		// Least squares shrinks the outputs towards their mean, where an activation
-		// passes less of them. This restores their variance, within reason.
+	if keepVariance {
+		// Least squares shrinks the outputs towards their mean. This restores their variance, within reason.
 		fitted := dot(w, graph.Sub(graph.Sub(wanted, residual), graph.Mul(damping, w)))
 		original := graph.Sub(graph.T(graph.Scale(sums(p.squaresY), perRow)), graph.Square(meanY))
 		w = graph.Mul(w, graph.Sqrt(graph.Min(graph.Max(ratio(original, fitted), graph.Scalar(1)), graph.Scalar(4))))

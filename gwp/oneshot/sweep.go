@@ -76,7 +76,7 @@ func (s *sweep) problem(ctx context.Context, sites []site, random *rand.Rand) (*
 	layer := site.Layer
 	rowsPerBatch, unknowns := site.Product.Size()/layer.Filters, layer.Channels*layer.Taps
 	// Rows cost time, so their number follows that of the examples: about five for each unknown with 128.
-	rows := max(64, unknowns/24) * max(128, s.examples.Len())
+	rows := max(64, unknowns/24, s.examples.Len()/4) * max(128, s.examples.Len())
 	if unknowns > maxGramSide {
 		rows = min(unknowns/2, maxGramSide*maxGramSide/unknowns)
 	}
@@ -90,6 +90,7 @@ func (s *sweep) problem(ctx context.Context, sites []site, random *rand.Rand) (*
 		return nil, err
 	}
 	defer p.collector.Close()
+	first := 0 // of a cohort's batches
 	for _, c := range s.cohorts {
 		if err := c.dense.advance(ctx, append([]*graph.Node{site.Output}, skip...)...); err != nil {
 			return nil, err
@@ -99,7 +100,8 @@ func (s *sweep) problem(ctx context.Context, sites []site, random *rand.Rand) (*
 		}
 		for b, dense := range c.dense.batches {
 			pruned := c.pruned.batches[b]
-			for _, row := range random.Perm(rowsPerBatch)[:rowsEach] {
+			for _, drawn := range site.influence.draw(first+b, rowsPerBatch, rowsEach, random) {
+				row := drawn.index
 				target := slices.Clone(dense[site.Output][row*layer.Filters:][:layer.Filters])
 				for _, n := range skip {
 					want, have := dense[n][row*layer.Filters:], pruned[n][row*layer.Filters:]
@@ -107,11 +109,12 @@ func (s *sweep) problem(ctx context.Context, sites []site, random *rand.Rand) (*
 						target[f] += want[f] - have[f]
 					}
 				}
-				if err := p.add(pruned[input], row, target); err != nil {
+				if err := p.add(pruned[input], drawn, target); err != nil {
 					return nil, err
 				}
 			}
 		}
+		first += len(c.dense.batches)
 	}
 	return p, nil
 }
@@ -134,20 +137,4 @@ func (s *sweep) skip(current site, later []site) []*graph.Node {
 		return nil
 	}
 	return []*graph.Node{other}
-}
-
-// isActivated reports whether a value, perhaps scaled and shifted, goes into an activation function.
-func (s *sweep) isActivated(x *graph.Node) bool {
-	return slices.ContainsFunc(s.readers[x], func(r *graph.Node) bool {
-		switch r.Op {
-		case graph.OpMax, graph.OpSelect, graph.OpSigmoid, graph.OpErf, graph.OpTanh:
-			return true
-		case graph.OpReshape, graph.OpTranspose, graph.OpBatchNorm:
-			return s.isActivated(r)
-		case graph.OpAdd, graph.OpMul, graph.OpDiv:
-			other := r.Inputs[1-slices.Index(r.Inputs, x)]
-			return !s.varies[other] && s.isActivated(r)
-		}
-		return false
-	})
 }
