@@ -84,7 +84,7 @@ func (t *Trainer) buildLoss(n *network) {
 	}
 	t.sourceLogits = graph.Range(outputs[0], 0, 0, t.Batch)
 	t.loss = graph.Add(adapt.CrossEntropy(t.sourceLogits, t.labels), t.Method.Loss(b))
-	t.noises, t.updates = b.Noises, append(updates, b.Updates...)
+	t.noises, t.updates = b.Noises, slices.Concat(updates, b.Updates)
 }
 
 func (n *network) requireHead(by string) *onnxio.Site {

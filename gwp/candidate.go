@@ -3,7 +3,6 @@ package gwp
 import (
 	"context"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
@@ -94,25 +93,6 @@ func (c *candidate) takeImages(ctx context.Context, o EvalOptions) error {
 		progress.Note(ctx, "Accuracy is left out: %v.", set.RequireLabels())
 	}
 	return nil
-}
-
-// imageBatches decodes at least 16 images at a time, which keeps that ahead of the model.
-func imageBatches(set *dataset.Set, input finetune.ImageInput, batch int) iter.Seq2[examBatch, error] {
-	decoded := batch * max(1, 16/batch)
-	return func(yield func(examBatch, error) bool) {
-		for b, err := range set.Batches(input.Format, decoded) {
-			if err != nil {
-				yield(examBatch{}, err)
-				return
-			}
-			images := dataset.Tensors{{Shape: input.Shape(decoded), Data: b.Pixels}}
-			for from := 0; from < b.Count; from += batch {
-				if !yield(examBatch{images.Slice(from, from+batch), min(batch, b.Count-from)}, nil) {
-					return
-				}
-			}
-		}
-	}
 }
 
 // settleClasses needs the model as a graph. One that only onnxruntime can run,

@@ -54,17 +54,21 @@ func (j *job) examineOnEval(ctx context.Context) error {
 func (j *job) examineOnLabels(ctx context.Context, set *dataset.Set, about string) error {
 	classes, err := j.Match(ctx, set, j.names)
 	batch := j.examBatchSize()
-	// Decoding in larger batches keeps it ahead of the model.
-	decoded := batch * max(1, 16/batch)
 	j.result.MeasuredOn = about
-	j.exam = &exam{count: set.Len(), shapes: []graph.Shape{j.Input.Shape(batch)}, labelled: set, classes: classes}
-	j.exam.batches = func(yield func(examBatch, error) bool) {
-		for b, err := range set.Batches(j.Input.Format, decoded) {
+	j.exam = &exam{count: set.Len(), shapes: []graph.Shape{j.Input.Shape(batch)}, batches: imageBatches(set, j.Input, batch), labelled: set, classes: classes}
+	return err
+}
+
+// imageBatches decodes at least 16 images at a time, which keeps that ahead of the model.
+func imageBatches(set *dataset.Set, input finetune.ImageInput, batch int) iter.Seq2[examBatch, error] {
+	decoded := batch * max(1, 16/batch)
+	return func(yield func(examBatch, error) bool) {
+		for b, err := range set.Batches(input.Format, decoded) {
 			if err != nil {
 				yield(examBatch{}, err)
 				return
 			}
-			images := dataset.Tensors{{Shape: j.Input.Shape(decoded), Data: b.Pixels}}
+			images := dataset.Tensors{{Shape: input.Shape(decoded), Data: b.Pixels}}
 			for from := 0; from < b.Count; from += batch {
 				if !yield(examBatch{images.Slice(from, from+batch), min(batch, b.Count-from)}, nil) {
 					return
@@ -72,7 +76,6 @@ func (j *job) examineOnLabels(ctx context.Context, set *dataset.Set, about strin
 			}
 		}
 	}
-	return err
 }
 
 func (j *job) examineOn(examples dataset.Tensors, about string) {

@@ -163,16 +163,22 @@ func (j *job) openData(ctx context.Context) (err error) {
 	return err
 }
 
-// loadRuntime does without onnxruntime if it is absent, or cannot load even the input.
+// loadRuntime does without onnxruntime if it is absent, or cannot load even the input,
+// unless its CUDA provider was asked for.
 func (j *job) loadRuntime(ctx context.Context) error {
 	library, err := ort.Load(j.Runtime)
-	if errors.Is(err, ort.ErrNotFound) {
+	if errors.Is(err, ort.ErrNotFound) && j.Provider != ort.CUDA {
 		return nil
 	} else if err != nil {
 		return err
 	}
+	if library, err = library.On(j.Provider); err != nil {
+		return err
+	}
 	session, err := library.Open(j.Options.Model, j.Threads)
-	if err != nil {
+	if err != nil && j.Provider == ort.CUDA {
+		return fmt.Errorf("%v cannot load %s: %w", library, j.Options.Model, err)
+	} else if err != nil {
 		progress.Note(ctx, "onnxruntime %s cannot load the input, so it will check nothing: %v", library.Version(), err)
 		return nil
 	}

@@ -36,7 +36,11 @@ func (j *job) write(ctx context.Context, name, path string) error {
 	if j.model.Round(); j.silent {
 		return j.measure(ctx, &Model{Name: name}, nil, false)
 	}
-	files, err := j.model.Write(path)
+	write := j.model.Write
+	if j.StoreSparse {
+		write = j.model.WriteSparse
+	}
+	files, err := write(path)
 	if err != nil {
 		return err
 	}
@@ -78,7 +82,7 @@ func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 		if err := j.verify(m.Path, native, r); err != nil {
 			return err
 		}
-		j.result.Engine, j.result.Verified = "onnxruntime "+j.runtime.Version(), true
+		j.result.Engine, j.result.Verified = j.runtime.String(), true
 	}
 	a, err := e.sit(ctx, "Measuring "+m.Name, r)
 	if err != nil {
@@ -133,7 +137,10 @@ func (j *job) verify(path string, native, file runner) error {
 		if err != nil {
 			return fmt.Errorf("onnxruntime cannot run %s: %w", path, err)
 		}
-		ours, _ := native.run(b.Tensors)
+		ours, err := native.run(b.Tensors)
+		if err != nil {
+			return err
+		}
 		if got, want = append(got, slices.Concat(ours...)), append(want, slices.Concat(theirs...)); len(got) == batches {
 			break
 		}

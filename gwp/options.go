@@ -22,6 +22,7 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
 	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
+	"github.com/onnx-gwp/onnx-gwp/runtime/ort"
 )
 
 // Options are the settings of [Prune]. They mirror the command's flags.
@@ -67,6 +68,11 @@ type Options struct {
 	Resume bool
 	// CheckpointEvery is the time between checkpoints while training.
 	CheckpointEvery time.Duration
+
+	// StoreSparse writes weights as sparse tensors where that is smaller.
+	StoreSparse bool
+	// Provider is what onnxruntime measures the models on.
+	Provider ort.Provider
 
 	Seed    uint64
 	Threads int    // one per processor if 0
@@ -130,6 +136,7 @@ func (o *Options) check() error {
 	}
 	for _, err := range []error{
 		Choice("--score", o.Score, mask.Scores...),
+		Choice("--provider", o.Provider, "", ort.CPU, ort.CUDA),
 		Choice("--scope", o.Scope, "auto", "layer", "global"),
 		Choice("--repair", o.Repair, "refit", "none"),
 		schemeOr("--head", o.Head, "auto", "keep", "new"),

@@ -176,7 +176,7 @@ func verdict(models []*Model) string {
 	case m.OutputError != nil:
 		text += fmt.Sprintf("has outputs %.1f%% off its old ones.", *m.OutputError)
 	default:
-		text += "was written, but could not be run."
+		text += "was written, but not run."
 	}
 	if last := models[len(models)-1]; last != m && last.Top1 != nil {
 		text += fmt.Sprintf(" Dense again, it scores %.1f%%.", *last.Top1)

@@ -18,7 +18,8 @@ func complete(arguments []string) error {
 	root := &cobra.Command{Use: "onnx-gwp", SilenceErrors: true, SilenceUsage: true}
 	for _, c := range commands {
 		twin := &cobra.Command{Use: c.name, Short: c.summary, Run: func(*cobra.Command, []string) {}}
-		twin.Flags().AddFlagSet(c.flags().FlagSet)
+		f, _ := c.flags()
+		twin.Flags().AddFlagSet(f.FlagSet)
 		root.AddCommand(twin)
 	}
 	if arguments[0] == "completion" && len(arguments) > 1 && !slices.Contains([]string{"-h", "--help"}, arguments[1]) {

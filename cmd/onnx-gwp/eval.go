@@ -41,7 +41,7 @@ func defineEval(f *flags) action {
 		if err != nil {
 			return nil, err
 		}
-		return evalReport{evaluation}, limit.check(evalReport{evaluation}, evaluation.CheckDrop)
+		return evalReport{evaluation}, limit.check(evaluation.CheckDrop)
 	}
 }
 
@@ -77,12 +77,12 @@ func maxDropFlag(group *pflag.FlagSet) *dropLimit {
 }
 
 // check fails a command whose models fall too far, but lets it show by how much.
-func (l *dropLimit) check(result report, checkDrop func(points float64) error) error {
+func (l *dropLimit) check(checkDrop func(points float64) error) error {
 	if !l.given {
 		return nil
 	}
 	if err := checkDrop(l.points); err != nil {
-		return rejection{err, result}
+		return rejection{err}
 	}
 	return nil
 }

@@ -20,6 +20,7 @@ import (
 type flags struct {
 	*pflag.FlagSet
 	groups []*pflag.FlagSet
+	asJSON bool
 }
 
 func (f *flags) group(title string) *pflag.FlagSet {
@@ -29,14 +30,23 @@ func (f *flags) group(title string) *pflag.FlagSet {
 	return group
 }
 
-func (c command) run(ctx context.Context, arguments []string) error {
+// flags declares the command's flags, and returns what runs once they are parsed.
+func (c command) flags() (*flags, action) {
 	f := &flags{FlagSet: pflag.NewFlagSet(c.name, pflag.ContinueOnError)}
 	act := c.define(f)
-	asJSON := f.groups[len(f.groups)-1].Bool("json", false, "print the result as one JSON object")
+	f.groups[len(f.groups)-1].BoolVar(&f.asJSON, "json", false, "print the result as one JSON object")
 	for _, group := range f.groups {
 		f.AddFlagSet(group)
 	}
 	f.SetOutput(io.Discard)
+	return f, act
+}
+
+// A rejection is a failure that comes after its result has been printed.
+type rejection struct{ error }
+
+func (c command) run(ctx context.Context, arguments []string) error {
+	f, act := c.flags()
 	switch err := f.Parse(arguments); {
 	case errors.Is(err, pflag.ErrHelp):
 		c.printHelp(f)
@@ -46,18 +56,19 @@ func (c command) run(ctx context.Context, arguments []string) error {
 			return gwp.UsageError(fmt.Sprintf("%v: did you mean --%s?", err, meant))
 		}
 		return gwp.UsageError(fmt.Sprintf("%v: see 'onnx-gwp %s --help'", err, c.name))
+	case f.NArg() > 0 && strings.HasSuffix(c.arguments, "..."):
 	case f.NArg() != len(strings.Fields(c.arguments)):
 		return gwp.UsageError(fmt.Sprintf("the usage is 'onnx-gwp %s [flags]', but the arguments are %q", c.usage(), f.Args()))
 	}
 	result, err := act(ctx, f.Args())
-	if err != nil {
+	if err != nil && !errors.As(err, new(rejection)) {
 		return err
 	}
-	if *asJSON {
-		return json.NewEncoder(os.Stdout).Encode(result)
+	if f.asJSON {
+		return cmp.Or(json.NewEncoder(os.Stdout).Encode(result), err)
 	}
 	result.print(os.Stdout)
-	return nil
+	return err
 }
 
 // likeliest returns the flag that an unknown one may stand for, or "".

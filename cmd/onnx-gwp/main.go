@@ -70,7 +70,7 @@ func run(ctx context.Context, arguments []string) error {
 	var names []string
 	for _, c := range commands {
 		if names = append(names, c.name); c.name == arguments[0] {
-			return c.execute(ctx, arguments[1:])
+			return c.run(ctx, arguments[1:])
 		}
 	}
 	if isCompletion(arguments[0]) {

@@ -30,6 +30,10 @@ func definePrune(f *flags) action {
 	g.StringVar(&j.Eval, "eval", "", "labelled `data` for the summary alone")
 	g.StringVar(&j.Report, "report", "", "HTML `file` to write, with charts of the run")
 	g.BoolVar(&j.Resume, "resume", false, "continue training from the checkpoint beside the output, if there is one")
+	g = f.group("Checking and storing")
+	limit := maxDropFlag(g)
+	providerFlag(g, &j.Provider)
+	g.BoolVar(&j.StoreSparse, "store-sparse", false, "store weights as sparse tensors where that is smaller; TensorRT cannot read them")
 	imageFlags(f, &j.Classes, &j.Images)
 
 	g = f.group("What to prune")
@@ -55,9 +59,15 @@ func definePrune(f *flags) action {
 		if err != nil {
 			return nil, err
 		}
+		if limit.given && o.Source != "" && o.Eval == "" {
+			return nil, gwp.UsageError("--max-drop needs --eval after training, which is meant to change the answers")
+		}
 		o.Command = commandLine()
 		result, err := gwp.Prune(ctx, o)
-		return summary{result}, err
+		if err != nil {
+			return nil, err
+		}
+		return summary{result}, limit.check(result.CheckDrop)
 	}
 }
 

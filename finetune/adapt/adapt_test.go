@@ -22,9 +22,11 @@ func expect(t *testing.T, what string, n *graph.Node, want float64) {
 
 func TestMutualInformation(t *testing.T) {
 	withTarget := func(seen []float32, logits ...float32) *graph.Node {
-		b := &Batch{Logits: graph.Constant(append([]float32{5, 1, 2, 7}, logits...), 4, 2)}
+		b := &Batch{Logits: graph.Constant(append([]float32{9, 0, 0, 9}, logits...), 4, 2), Labels: graph.Constant([]float32{1, 0, 0, 1}, 2, 2)}
+		b.Features = b.Logits
 		loss := MI.Loss(b)
 		copy(b.Updates[0].Inputs[0].Data, seen)
+		copy(b.Updates[1].Inputs[0].Data, []float32{256, 256, 1, 1}) // full trust
 		return loss
 	}
 	both, first := []float32{12, 8}, []float32{20, 0}
@@ -32,6 +34,15 @@ func TestMutualInformation(t *testing.T) {
 	expect(t, "the loss of one answer for all", withTarget(both, 30, 0, 30, 0), math.Ln2)
 	expect(t, "the loss of no answer", withTarget(both, 1, 1, 2, 2), math.Ln2)
 	expect(t, "the loss of the only class that the target has", withTarget(first, 30, 0, 30, 0), 0)
+}
+
+func TestTrustNeedsALearntSourceAndAnInformativeTarget(t *testing.T) {
+	trust := func(logits ...float32) *graph.Node {
+		return (&Batch{Logits: graph.Constant(logits, 4, 2), Labels: graph.Constant([]float32{1, 0, 0, 1}, 2, 2)}).Trust()
+	}
+	expect(t, "the trust in clear answers", trust(9, 0, 0, 9, 0, 9, 9, 0), 1)
+	expect(t, "the trust in one answer for the whole target", trust(9, 0, 0, 9, 9, 0, 9, 0), 0)
+	expect(t, "the trust in a head that is wrong on the source", trust(0, 9, 9, 0, 0, 9, 9, 0), 0)
 }
 
 func TestCrossEntropy(t *testing.T) {

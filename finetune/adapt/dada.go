@@ -12,7 +12,8 @@ var DADA = Method{
 		forHead := graph.Add(source, asSource)
 		source, _, asTarget := dadaTerms(Head{graph.StopGradient(head.Weights), graph.StopGradient(head.Bias)}.Apply(b.Features), b.Labels)
 		forFeatures := graph.Sub(asTarget, source)
-		return graph.Add(graph.Mul(b.Warmth, graph.Add(forHead, forFeatures)), mean(Entropy(graph.Softmax(Target(b.Logits), 1))))
+		entropy := mean(Entropy(graph.Softmax(Target(b.Logits), 1)))
+		return graph.Mul(b.Trust(), graph.Add(graph.Mul(graph.Scale(b.Warmth, 0.1), graph.Add(forHead, forFeatures)), entropy))
 	},
 	Paper: Settings{Steps: 10000, LearningRate: 0.001, WeightDecay: 1e-4, Bottleneck: -1},
 }
@@ -29,6 +30,6 @@ func dadaTerms(scores, labels *graph.Node) (source, asSource, asTarget *graph.No
 	source = graph.Neg(mean(graph.Add(graph.Mul(rest(foreign), logOf(right)), graph.Mul(foreign, logOf(rest(right))))))
 
 	logits, domain := split(Target(scores))
-	expected := func(x *graph.Node) *graph.Node { return mean(graph.Sum(graph.Mul(graph.Softmax(logits, 1), x), 1)) }
+	expected := func(x *graph.Node) *graph.Node { return mean(graph.Sum(graph.Mul(graph.StopGradient(graph.Softmax(logits, 1)), x), 1)) }
 	return source, expected(graph.Softplus(graph.Sub(logits, domain))), expected(graph.Softplus(graph.Sub(domain, logits)))
 }

@@ -13,8 +13,8 @@ var GVB = Method{
 			x = b.Dropout(graph.Relu(b.Linear(x, hiddenWidth)), 0.5)
 		}
 		score, scoreBridge := b.Linear(x, 1), b.Linear(x, 1)
-		weights := byDomain(graph.Exp(graph.Neg(b.Reversed(Entropy(p)))))
-		weights = graph.Div(weights, graph.StopGradient(graph.Sum(weights, 1)))
+		weights := byDomain(graph.Exp(graph.Neg(graph.StopGradient(Entropy(p)))))
+		weights = graph.Div(weights, graph.Sum(weights, 1))
 		confusion := graph.Scale(total(graph.Mul(weights, domainErrors(graph.Sub(score, scoreBridge)))), 0.5)
 		return graph.Add(confusion, graph.Add(mean(graph.Abs(bridge)), mean(graph.Abs(scoreBridge))))
 	},

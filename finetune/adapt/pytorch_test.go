@@ -34,6 +34,10 @@ func TestLossesAndGradientsAgreeWithPyTorch(t *testing.T) {
 	var got [][][]float32
 	for _, m := range Methods {
 		trial := newTrial(m, labels, 16, 5, normal(1))
+		// Half of the source's rows are made right, for a trust between 0 and 1.
+		for row, label := range labels[:6] {
+			copy(trial.features.Data[16*row:], trial.weights.Data[16*label:][:16])
+		}
 		variables := append([]*graph.Node{trial.features, trial.weights, trial.bias}, trial.Parameters...)
 		q := question{Method: m.Name, Labels: labels, Noises: []tensor{}}
 		for _, v := range variables {

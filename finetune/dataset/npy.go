@@ -16,7 +16,7 @@ import (
 // npyHeader is what NumPy writes for an array of plain numbers.
 var npyHeader = regexp.MustCompile(`^\{'descr': '[<>|](b1|[iu][1248]|f[248])', 'fortran_order': (?:True|False), 'shape': \(([\d, ]*)\), \} *\n$`)
 
-// CheckTensorFile finds the damage that the decoder of [ReadTensors] does not: it
+// CheckTensorFile finds the damage that the decoder of [SampleTensors] does not: it
 // panics on a broken header, and allocates whatever a whole one asks for.
 func CheckTensorFile(path string) error {
 	file, err := os.Open(path)
@@ -56,6 +56,8 @@ func checkArchive(file io.ReaderAt, size int64) error {
 	return nil
 }
 
+const maxArrayElements int64 = 1 << 40
+
 var errNotNumbers = errors.New("it is not an array of plain numbers: save it as float32 or int64")
 
 // otherHeader is what NumPy writes for text, objects and complex numbers.
@@ -77,8 +79,8 @@ func checkArray(array io.Reader) error {
 		length, _ := strconv.ParseFloat(text, 64)
 		elements *= length
 	}
-	if !(elements <= MaxTensorElements) {
-		return fmt.Errorf("it has %.0f elements, and the limit is %d", elements, MaxTensorElements)
+	if !(elements <= float64(maxArrayElements)) {
+		return fmt.Errorf("it has %.0f elements, and the limit is %d", elements, maxArrayElements)
 	}
 	held, err := io.Copy(io.Discard, array) // to the end, where an archive's checksum is tested
 	if needed := int64(elements) * int64(match[1][1]-'0'); err == nil && held < needed {

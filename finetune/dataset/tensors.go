@@ -61,6 +61,22 @@ func IsTensorFile(path string) bool {
 	return slices.Contains([]string{".npy", ".npz"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// ReadTensors is [SampleTensors] for callers that need every example.
+func ReadTensors(path string, names []string) (Tensors, error) {
+	if err := CheckTensorFile(path); err != nil {
+		return nil, err
+	}
+	t, err := SampleTensors(path, names, math.MaxInt, maxExampleElements, 0)
+	held := 0
+	for _, x := range t {
+		held += len(x.Data) + len(x.Data)/t.Len()
+	}
+	if held > maxExampleElements {
+		return nil, fmt.Errorf("%s: it has over %d elements, the most that are read whole", path, maxExampleElements)
+	}
+	return t, err
+}
+
 // SampleTensors draws examples at random from an .npz file with an array for each
 // input name. For a single input, an .npy file or the only array of an .npz file
 // serves too. It holds only what it draws: up to count examples, and beyond the

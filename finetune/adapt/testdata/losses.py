@@ -65,6 +65,16 @@ class Losses:
         x = self.hidden(self.hidden(Reverse.apply(x), *self.take(4)), *self.take(4))
         return functional.binary_cross_entropy(self.linear(x).sigmoid()[:, 0], self.domains)
 
+    def trust(self):
+        source, target = self.p.detach().chunk(2)
+        right, ratio = (
+            source[range(self.n), self.y].mean(),
+            information(target) / information(source),
+        )
+        trust = ((right - 0.48) / 0.12).clamp(0, 1) * ((ratio - 0.45) / 0.15).clamp(0, 1)
+        assert 0 < trust < 1, (right, ratio)
+        return trust
+
     def none(self):
         return 0 * self.f.sum()
 
@@ -75,7 +85,7 @@ class Losses:
         shares = p.mean(0)
         prior = shares.detach().clamp(max=shares.pow(2).sum().item() / 2)
         divergence = (shares * ((shares + 1e-5) / (prior / prior.sum() + 1e-5)).log()).sum()
-        return entropy(p).mean() + divergence
+        return self.trust() * (entropy(p).mean() + divergence) + (1 - self.trust()) * self.ddc()
 
     def dann(self):
         return self.discriminate(self.f)
@@ -130,7 +140,7 @@ class Losses:
         score, other_bridge = self.linear(x), self.linear(x)
         guesses = (score - other_bridge).sigmoid()[:, 0]
         errors = functional.binary_cross_entropy(guesses, self.domains, reduction="none")
-        weights = (-Reverse.apply(entropy(self.p))).exp()
+        weights = (-entropy(self.p).detach()).exp()
         weights = torch.cat([w / w.sum().detach() for w in weights.chunk(2)])
         return (weights * errors).sum() / 2 + bridge.abs().mean() + other_bridge.abs().mean()
 
@@ -143,13 +153,13 @@ class Losses:
             p = source.softmax(1)
             right, star = p[range(self.n), self.y], p[:, -1]
             a = -((1 - star) * (right + 1e-5).log() + star * (1 - right + 1e-5).log()).mean()
-            q, r = target[:, :-1].softmax(1), (target[:, -1:] - target[:, :-1]).sigmoid()
+            q, r = target[:, :-1].softmax(1).detach(), (target[:, -1:] - target[:, :-1]).sigmoid()
             return a, -(q * r.log()).sum(1).mean(), (q * (1 - r).log()).sum(1).mean()
 
         a, for_head, _ = terms(functional.linear(self.f.detach(), w, b))
         same_a, _, for_features = terms(functional.linear(self.f, w.detach(), b.detach()))
         adversarial = a + for_head - same_a - for_features
-        return WARMTH * adversarial + entropy(self.p[self.n :]).mean()
+        return self.trust() * (WARMTH / 10 * adversarial + entropy(self.p[self.n :]).mean())
 
     def tsa(self):
         source, target = self.f.detach().chunk(2)
@@ -187,7 +197,7 @@ class Losses:
         q = (self.z[self.n :] / 2.5).softmax(1)
         weights = 1 + (-entropy(q)).exp().detach()
         confusion = (q * (weights / weights.mean())[:, None]).T @ q
-        return 1 - (confusion.diag() / confusion.sum(1)).mean()
+        return max(PROGRESS, self.trust()) * (1 - (confusion.diag() / confusion.sum(1)).mean())
 
 
 def answer(question):
