@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnx-gwp/onnx-gwp/finetune/initializer"
 	"github.com/onnx-gwp/onnx-gwp/progress"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
@@ -16,14 +17,14 @@ const (
 
 // calibrate restores the folded normalisations from the statistics of the first
 // batches. It returns the share of the learning rate that keeps the head stable.
-func (t *Trainer) calibrate(ctx context.Context, n *network) (headShare float64, err error) {
+func (t *Trainer) calibrate(ctx context.Context, e engine.Engine, n *network) (headShare float64, err error) {
 	sites := n.foldedSites()
 	measures := []*graph.Node{graph.Mean(graph.Sum(graph.Square(n.features()), 1), 0)}
 	for _, site := range sites {
 		mean, variance := moments(site.Product)
 		measures = append(measures, mean, variance)
 	}
-	program, err := t.engine.Compile(measures...)
+	program, err := e.Compile(measures...)
 	if err != nil {
 		return 0, err
 	}
@@ -35,7 +36,7 @@ func (t *Trainer) calibrate(ctx context.Context, n *network) (headShare float64,
 		means[i] = make([]float32, measure.Size())
 	}
 	err = progress.Each(ctx, "Measuring the layers", batches, func(int) error {
-		if err := t.Feed.Next(program.Input(t.pixels), make([]int, t.Batch)); err != nil {
+		if err := t.Feed.Next(program, t.pixels, make([]int, t.Batch)); err != nil {
 			return err
 		}
 		if err := program.Run(); err != nil {

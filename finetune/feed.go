@@ -1,11 +1,16 @@
 package finetune
 
-import "github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+import (
+	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
 
 // A Feed supplies the images of each step.
 type Feed interface {
-	// Next fills in the source images, then any target images, and the class of each source image.
-	Next(pixels []float32, classes []int) error
+	// Next fills a program's input with the source images, then any target images,
+	// and gives the class of each source image.
+	Next(p engine.Program, pixels *graph.Node, classes []int) error
 }
 
 // An ImageFeed draws augmented images from one or two domains.
@@ -15,8 +20,8 @@ type ImageFeed struct {
 	position int
 }
 
-// NewImageFeed starts decoding. The target may be nil. The caller must close the feed.
-func NewImageFeed(source, target *dataset.Set, format dataset.Format, augment dataset.Augmentation, batch int, seed uint64) (*ImageFeed, error) {
+// NewImageFeed starts decoding for a classifier. The target may be nil. The caller must close the feed.
+func NewImageFeed(c *Classifier, source, target *dataset.Set, augment dataset.Augmentation, batch int, seed uint64) (*ImageFeed, error) {
 	sets := []*dataset.Set{source}
 	if target != nil {
 		unlabelled, err := target.Unlabelled()
@@ -27,21 +32,20 @@ func NewImageFeed(source, target *dataset.Set, format dataset.Format, augment da
 	}
 	f := &ImageFeed{labels: source.Labels()}
 	for i, set := range sets {
-		f.streams = append(f.streams, dataset.NewStream(set, format, augment, batch, 2*seed+uint64(i)))
+		f.streams = append(f.streams, dataset.NewStreamFor(c.Engine, set, c.Input.Format, augment, batch, 2*seed+uint64(i)))
 	}
 	return f, nil
 }
 
 // Next implements [Feed].
-func (f *ImageFeed) Next(pixels []float32, classes []int) error {
+func (f *ImageFeed) Next(p engine.Program, pixels *graph.Node, classes []int) error {
 	f.position++
-	size := len(pixels) / len(f.streams)
-	indices, err := f.streams[0].Next(pixels[:size])
+	indices, err := f.streams[0].Feed(p, pixels, 0)
 	for i, index := range indices {
 		classes[i] = f.labels[index]
 	}
 	if err == nil && len(f.streams) > 1 {
-		_, err = f.streams[1].Next(pixels[size:])
+		_, err = f.streams[1].Feed(p, pixels, len(classes))
 	}
 	return err
 }

@@ -45,8 +45,8 @@ type fixedFeed struct {
 	classes []int
 }
 
-func (f fixedFeed) Next(pixels []float32, classes []int) error {
-	copy(pixels, f.pixels)
+func (f fixedFeed) Next(p engine.Program, pixels *graph.Node, classes []int) error {
+	copy(p.Input(pixels), f.pixels)
 	copy(classes, f.classes)
 	return nil
 }
@@ -55,10 +55,12 @@ func TestRestoringBatchNormKeepsTheFunction(t *testing.T) {
 	c, plain := digits()
 	first := c.Model.Layers()[1]
 	clear(first.Weight.Data[:first.Channels*first.Taps]) // a constant channel
-	feed := must(finetune.NewImageFeed(plain, nil, c.Input.Format, dataset.None, 8, 0))
+	feed := must(finetune.NewImageFeed(c, plain, nil, dataset.None, 8, 0))
 	defer feed.Close()
 	network, images := must(c.Model.Lower(c.Input.Shape(8))), make([]float32, 8*c.Input.Size())
-	must(0, feed.Next(images, make([]int, 8)))
+	for batch := range plain.Slice(0, 8).Batches(c.Input.Format, 8) {
+		copy(images, batch.Pixels)
+	}
 	outputs := func() []float32 {
 		return must(engine.Evaluate(c.Engine, map[*graph.Node][]float32{network.Inputs[0]: images}, network.Outputs...))[0]
 	}

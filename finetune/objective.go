@@ -82,8 +82,9 @@ func (t *Trainer) buildLoss(n *network) {
 		h := n.linearHead("--method " + t.Method.Name)
 		return adapt.Head{Weights: ofSource(h.Weights, 0), Bias: ofSource(h.Bias, 0)}
 	}
-	t.sourceLogits = graph.Range(outputs[0], 0, 0, t.Batch)
-	t.loss = graph.Add(adapt.CrossEntropy(t.sourceLogits, t.labels), t.Method.Loss(b))
+	source := graph.Range(outputs[0], 0, 0, t.Batch)
+	t.accuracy = graph.Mean(graph.Sum(graph.Mul(t.labels, adapt.Answers(source)), 1), 0)
+	t.loss = graph.Add(adapt.CrossEntropy(source, t.labels), t.Method.Loss(b))
 	t.noises, t.updates = b.Noises, slices.Concat(updates, b.Updates)
 }
 

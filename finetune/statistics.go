@@ -9,7 +9,7 @@ const statisticsImages = 1024
 
 // adoptStatistics sets every batch normalisation to the mean of its statistics over batches of the target.
 func (t *Trainer) adoptStatistics() error {
-	program, err := t.engine.Compile(t.updates...)
+	program, err := t.Engine.Compile(t.updates...)
 	if err != nil {
 		return err
 	}

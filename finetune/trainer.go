@@ -33,6 +33,8 @@ type Task struct {
 	// Statistics, if set, is the images whose statistics an exported model normalises by.
 	Statistics *dataset.Set
 	Saver      Saver // may be nil
+	// Engine takes the steps. It is the classifier's if nil, and otherwise on the same device.
+	Engine engine.Engine
 }
 
 // A Trainer steps a classifier's variables. From its creation on, those hold a
@@ -42,7 +44,6 @@ type Trainer struct {
 	// Losses has an entry for each step taken, and Accuracies the percentage of its source images that were right.
 	Losses, Accuracies []float32
 
-	engine   engine.Engine
 	format   dataset.Format
 	layers   []*onnxio.Layer
 	saved    int // the steps that the Saver has seen
@@ -50,7 +51,7 @@ type Trainer struct {
 	weights  map[*graph.Node]*weight
 
 	pixels, labels, rate, progress, share *graph.Node // inputs
-	loss, sourceLogits                    *graph.Node
+	loss, accuracy                    *graph.Node
 	variables, updates, noises            []*graph.Node
 }
 
@@ -67,7 +68,7 @@ func NewTrainer(ctx context.Context, c *Classifier, task Task) (_ *Trainer, err 
 	if err != nil {
 		return nil, err
 	}
-	headShare, err := t.calibrate(ctx, n)
+	headShare, err := t.calibrate(ctx, c.Engine, n)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +85,9 @@ func newTrainer(c *Classifier, task Task) (*Trainer, *network, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	task.Engine = cmp.Or(task.Engine, c.Engine)
 	return &Trainer{
-		Task: task, engine: c.Engine, format: c.Input.Format, layers: c.Model.Layers(), weights: map[*graph.Node]*weight{},
+		Task: task, format: c.Input.Format, layers: c.Model.Layers(), weights: map[*graph.Node]*weight{},
 		pixels: n.Inputs[0], labels: graph.Input("labels", task.Batch, n.logits.Shape[1]),
 		rate: graph.Input("rate"), progress: graph.Input("progress"), share: graph.Input("share"),
 	}, n, nil
@@ -138,7 +140,7 @@ type Stepper struct {
 // Compile prepares a phase for callers that take its steps themselves.
 func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
 	s := &Stepper{trainer: t, phase: phase, counting: graph.Input("counting")}
-	outputs := append([]*graph.Node{t.loss, t.sourceLogits}, t.updates...)
+	outputs := append([]*graph.Node{t.loss, t.accuracy}, t.updates...)
 	for _, v := range t.variables {
 		w := t.weights[v]
 		outputs = append(outputs, t.nesterov(v, w.velocity, w.gradient, graph.Scale(t.rate, float32(w.share)), w.mask)...)
@@ -147,7 +149,7 @@ func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
 		}
 	}
 	var err error
-	s.Program, err = t.engine.Compile(outputs...)
+	s.Program, err = t.Engine.Compile(outputs...)
 	debug.FreeOSMemory() // The arena is about to fill, and steps make little garbage.
 	return s, err
 }
@@ -156,7 +158,7 @@ func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
 func (s *Stepper) Step() error {
 	t, step := s.trainer, len(s.trainer.Losses)
 	classes := make([]int, t.Batch)
-	if err := t.Feed.Next(s.Input(t.pixels), classes); err != nil {
+	if err := t.Feed.Next(s.Program, t.pixels, classes); err != nil {
 		return err
 	}
 	oneHot(s.Input(t.labels), graph.Permuted(t.Classes, classes))
@@ -181,13 +183,7 @@ func (s *Stepper) Step() error {
 	if math.IsNaN(float64(loss)) || math.IsInf(float64(loss), 0) {
 		return fmt.Errorf("%w at step %d: the loss is %v; lower --lr, or check --preprocess", ErrDiverged, step+1, loss)
 	}
-	right := 0
-	for i, answer := range TopAnswers(s.Output(1), t.Batch) {
-		if answer == t.Classes[classes[i]] {
-			right++
-		}
-	}
-	t.Losses, t.Accuracies = append(t.Losses, loss), append(t.Accuracies, 100*float32(right)/float32(t.Batch))
+	t.Losses, t.Accuracies = append(t.Losses, loss), append(t.Accuracies, 100*s.Output(1)[0])
 	return nil
 }
 

@@ -15,7 +15,7 @@ func (j *job) checkMemory(context.Context) error {
 		return nil
 	}
 	rehearse := func(batch int) error {
-		task := finetune.Task{Recipe: j.Recipe, Method: j.Method}
+		task := finetune.Task{Recipe: j.Recipe, Method: j.Method, Engine: j.engines.fast}
 		task.Batch = batch
 		return finetune.Rehearse(&j.Classifier, task)
 	}

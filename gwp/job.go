@@ -14,7 +14,6 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/progress"
-	"github.com/onnx-gwp/onnx-gwp/runtime/cpu"
 	"github.com/onnx-gwp/onnx-gwp/runtime/ort"
 )
 
@@ -27,6 +26,7 @@ type job struct {
 	assumed             bool  // whether its preprocessing is only a convention
 	untrained           bool  // whether Init drew all of its layers
 	cannotRun           error // why the native engine cannot run the model
+	engines             engines
 	runtime             *ort.Library
 
 	source, target, eval *dataset.Set
@@ -55,10 +55,13 @@ func openJob(ctx context.Context, o Options, silent bool) (j *job, err error) {
 		return nil, err
 	}
 	j = &job{Options: o, silent: silent, result: &Result{}}
+	if j.engines, err = o.open(o.Threads); err != nil {
+		return nil, err
+	}
 	if j.model, err = onnxio.Read(o.Model); err != nil {
 		return nil, err
 	}
-	j.Classifier = finetune.Classifier{Model: j.model, Engine: cpu.New(o.Threads)}
+	j.Classifier = finetune.Classifier{Model: j.model, Engine: j.engines.exact}
 	steps := []func(context.Context) error{
 		j.checkOperators, j.describeInput, j.checkModel, j.addBottleneck, j.chooseLayers, j.openData, j.settleTraining, j.checkMemory,
 	}

@@ -74,7 +74,8 @@ type Options struct {
 	// Provider is what onnxruntime measures the models on.
 	Provider ort.Provider
 
-	Seed    uint64
+	Seed uint64
+	Hardware
 	Threads int    // one per processor if 0
 	Runtime string // onnxruntime's library, which is searched for if empty
 }

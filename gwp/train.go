@@ -70,12 +70,12 @@ func (j *job) withTrainer(ctx context.Context, use func(*finetune.Trainer, *fine
 	if j.Method.SourceOnly {
 		target = nil
 	}
-	feed, err := finetune.NewImageFeed(j.source, target, j.Input.Format, j.Augment, j.Batch, j.Seed)
+	feed, err := finetune.NewImageFeed(&j.Classifier, j.source, target, j.Augment, j.Batch, j.Seed)
 	if err != nil {
 		return err
 	}
 	defer func() { noteDamage(ctx, append(damaged, feed.Close()...)) }()
-	task.Feed = feed
+	task.Feed, task.Engine = feed, j.engines.fast
 	trainer, err := finetune.NewTrainer(ctx, &j.Classifier, task)
 	if err != nil {
 		return err

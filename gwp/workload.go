@@ -22,7 +22,7 @@ type workload struct {
 	program engine.Program // nil for onnxruntime
 }
 
-func (o BenchOptions) workload(ctx context.Context, e engine.Engine) (*workload, error) {
+func (o BenchOptions) workload(ctx context.Context, e engines) (*workload, error) {
 	model, err := onnxio.Read(o.Model)
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func (o BenchOptions) workload(ctx context.Context, e engine.Engine) (*workload,
 	case err != nil:
 		return nil, err
 	case o.Train:
-		return o.training(ctx, &finetune.Classifier{Model: model, Input: input, Engine: e})
+		return o.training(ctx, &finetune.Classifier{Model: model, Input: input, Engine: e.exact}, e.fast)
 	default:
 		batch = dataset.Tensors{{Shape: input.Shape(o.Batch), Data: noise(make([]float32, o.Batch*input.Size()))}}
 	}
@@ -59,7 +59,7 @@ func (o BenchOptions) workload(ctx context.Context, e engine.Engine) (*workload,
 	for _, x := range batch {
 		shapes = append(shapes, graph.Shape(x.Shape).With(0, o.Batch))
 	}
-	r, err := newNativeRunner(e, model, shapes...)
+	r, err := newNativeRunner(e.fast, model, shapes...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func running(r runner, batch dataset.Tensors) func() error {
 	}
 }
 
-func (o BenchOptions) training(ctx context.Context, c *finetune.Classifier) (*workload, error) {
+func (o BenchOptions) training(ctx context.Context, c *finetune.Classifier, e engine.Engine) (*workload, error) {
 	outputs, err := c.Outputs()
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (o BenchOptions) training(ctx context.Context, c *finetune.Classifier) (*wo
 	// One step's worth keeps the measuring of the layers short, and the low rate keeps noise from diverging.
 	recipe.Batch, recipe.Steps, recipe.LearningRate = o.Batch, 1, 1e-5
 	trainer, err := finetune.NewTrainer(ctx, c, finetune.Task{
-		Recipe: recipe, Method: adapt.None, Feed: noiseFeed{}, Classes: graph.Identity(outputs),
+		Recipe: recipe, Method: adapt.None, Feed: noiseFeed{}, Classes: graph.Identity(outputs), Engine: e,
 	})
 	if err != nil {
 		return nil, err
@@ -95,11 +95,12 @@ func (o BenchOptions) training(ctx context.Context, c *finetune.Classifier) (*wo
 }
 
 // noiseFeed gives random images, which a program's input then keeps.
-type noiseFeed struct{}
+type noiseFeed map[engine.Program]bool
 
-func (noiseFeed) Next(pixels []float32, _ []int) error {
-	if pixels[0] == 0 {
-		noise(pixels)
+func (f noiseFeed) Next(p engine.Program, pixels *graph.Node, _ []int) error {
+	if !f[p] {
+		noise(p.Input(pixels))
+		f[p] = true
 	}
 	return nil
 }

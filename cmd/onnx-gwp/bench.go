@@ -23,15 +23,12 @@ var benchCommand = command{
 		g.BoolVar(&o.Train, "train", false, "time forward, backward and update, and not inference")
 		g.IntVar(&o.Batch, "batch", 32, "images in a run")
 		sizeFlag(g, &o.Images)
-		precision := g.String("precision", "fp32", "`type` to compute in")
+		precisionFlag(g, &o.Hardware)
 		g.StringVar(&o.Engine, "engine", "native", "`name`: native, or ort for onnxruntime")
 		g.DurationVar(&o.Duration, "time", 3*time.Second, "how long to keep timing; there are at least three runs")
 		profile := g.Bool("profile", false, "list the time of every stage")
-		machineFlags(f, &o.Threads, &o.Runtime)
+		deviceFlag(machineFlags(f, &o.Threads, &o.Runtime), &o.Hardware)
 		return func(ctx context.Context, arguments []string) (report, error) {
-			if *precision != "fp32" {
-				return nil, gwp.UsageError(fmt.Sprintf("--precision cannot be %q: use fp32", *precision))
-			}
 			o.Model = arguments[0]
 			speed, err := gwp.Bench(ctx, o)
 			if err != nil || !*profile {
@@ -59,6 +56,9 @@ func (r benchReport) print(w io.Writer) {
 	fmt.Fprintf(w, "%.1f images/s at batch %d: the best of %d runs, %s, %d threads\n", r.ImagesPerSecond, r.Batch, r.Runs, r.Engine, r.Threads)
 	if r.PeakGFLOPS > 0 {
 		fmt.Fprintf(w, "%.0f GFLOPS as direct convolution counts them, %.0f%% of the measured peak\n", r.GFLOPS, 100*r.GFLOPS/r.PeakGFLOPS)
+	}
+	if r.DeviceBytes > 0 {
+		fmt.Fprintf(w, "%s of GPU memory\n", humanize.BytesN(uint64(r.DeviceBytes), 3))
 	}
 	if r.PeakBytes > 0 {
 		fmt.Fprintf(w, "%s of memory at most\n", humanize.BytesN(uint64(r.PeakBytes), 3))

@@ -48,7 +48,7 @@ func defineCompare(f *flags) action {
 	j.training(g)
 	j.layers(g)
 	imageFlags(f, &j.Classes, &j.Images)
-	machineFlags(f, &j.Threads, &j.Runtime)
+	deviceFlag(machineFlags(f, &j.Threads, &j.Runtime), &j.Hardware)
 
 	return func(ctx context.Context, arguments []string) (report, error) {
 		if *seeds > mostSeeds {

@@ -19,7 +19,8 @@ var demoCommand = command{
 		o := gwp.Defaults("")
 		o.Files, o.Source, o.Target, o.Eval = fixtures.Digits(), "plain", "cluttered", "cluttered-test"
 		folder := f.group("Files").StringP("output", "o", "", "`folder` to keep the models in (default: a new temporary one)")
-		machineFlags(f, &o.Threads, &o.Runtime)
+		precisionFlag(f.group("Training"), &o.Hardware)
+		deviceFlag(machineFlags(f, &o.Threads, &o.Runtime), &o.Hardware)
 		return func(ctx context.Context, _ []string) (_ report, err error) {
 			if *folder == "" {
 				*folder, err = os.MkdirTemp("", "onnx-gwp-demo")

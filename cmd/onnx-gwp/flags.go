@@ -108,8 +108,17 @@ func sizeFlag(group *pflag.FlagSet, images *gwp.Images) {
 	})
 }
 
-func machineFlags(f *flags, threads *int, runtime *string) {
+func deviceFlag(group *pflag.FlagSet, h *gwp.Hardware) {
+	group.StringVar(&h.Device, "device", "cpu", "`name`: cpu, or cuda for an NVIDIA GPU")
+}
+
+func precisionFlag(group *pflag.FlagSet, h *gwp.Hardware) {
+	group.StringVar((*string)(&h.Precision), "precision", "", "`type` to multiply in: fp32, or on a GPU tf32 or bf16 (default fp32, or tf32 on a GPU)")
+}
+
+func machineFlags(f *flags, threads *int, runtime *string) *pflag.FlagSet {
 	group := f.group("Machine and output")
 	group.IntVar(threads, "threads", 0, "threads to compute on; the result does not depend on it (default: all)")
 	group.StringVar(runtime, "ort-lib", "", "onnxruntime's shared `library` (default: $ONNXRUNTIME_LIB, or the usual places)")
+	return group
 }

@@ -50,6 +50,7 @@ func (j *jobFlags) training(g *pflag.FlagSet) {
 	g.Float64Var(&j.LearningRate, "lr", j.LearningRate, "learning `rate` of the head; the rest gets 0.3 of it")
 	g.StringVar(&j.Head, "head", j.Head, "`choice`: auto, keep, new to fit one, or a scheme of init to draw one")
 	g.StringVar((*string)(&j.Augment), "augment", "", "`name`: photo, light or none (default photo, or light for small or grey images)")
+	precisionFlag(g, &j.Hardware)
 	shareFlag(g, &j.Dropout, "dropout", "`share` of the head's inputs to drop in each step")
 	shareFlag(g, &j.TransPar, "transpar", "`share` of the weights whose gradient each step drops, by TransPar's rule")
 }

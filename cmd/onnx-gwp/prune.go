@@ -47,7 +47,7 @@ func definePrune(f *flags) action {
 	j.training(training)
 	training.StringVar(&j.Regrow, "regrow", j.Regrow, "`choice`: "+regrowNames)
 	training.DurationVar(&j.CheckpointEvery, "checkpoint-every", j.CheckpointEvery, "`time` between checkpoints, such as 30s or 10m")
-	machineFlags(f, &j.Threads, &j.Runtime)
+	deviceFlag(machineFlags(f, &j.Threads, &j.Runtime), &j.Hardware)
 
 	return func(ctx context.Context, arguments []string) (report, error) {
 		o, err := j.options(arguments[0], *method)

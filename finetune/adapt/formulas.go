@@ -24,8 +24,8 @@ func total(x *graph.Node) *graph.Node { return graph.Sum(x, graph.Identity(x.Ran
 // over divides by something that may be zero.
 func over(a, b *graph.Node) *graph.Node { return graph.Div(a, graph.Max(b, graph.Scalar(1e-12))) }
 
-// answers is one-hot in each row's greatest score, with ties sharing.
-func answers(scores *graph.Node) *graph.Node {
+// Answers is one-hot in each row's greatest score, with ties sharing.
+func Answers(scores *graph.Node) *graph.Node {
 	top := graph.Equal(scores, graph.Greatest(scores, 1))
 	return graph.Div(top, graph.Sum(top, 1))
 }

@@ -14,7 +14,7 @@ var TSA = Method{Name: "tsa", Loss: func(b *Batch) *graph.Node {
 			return graph.Range(graph.Concat(0, latest, last), 0, 0, rows)
 		})
 	}
-	sourceClasses, targetClasses := recall("source classes", b.Labels), recall("target classes", answers(Target(b.Logits)))
+	sourceClasses, targetClasses := recall("source classes", b.Labels), recall("target classes", Answers(Target(b.Logits)))
 	weights := graph.T(b.Head().Weights)
 	sources, targets := graph.MatMul(recall("source features", Source(b.Features)), weights), graph.MatMul(recall("target features", Target(b.Features)), weights)
 

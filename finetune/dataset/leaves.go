@@ -147,5 +147,5 @@ func (c *canvas) shrink() []pixel {
 			binary.LittleEndian.PutUint32(large.Pix[y*large.Stride+4*x:], colour)
 		}
 	}
-	return new(resampler).resample(large, wholeView, leavesSide, leavesSide)
+	return new(resampler).resample(wholeView.crop(large, leavesSide, leavesSide))
 }

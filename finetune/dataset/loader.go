@@ -3,6 +3,8 @@ package dataset
 import (
 	"math/rand/v2"
 	"sync"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 )
 
 var resamplers = sync.Pool{New: func() any { return new(resampler) }}
@@ -29,19 +31,46 @@ func newLoader(format Format, augment Augmentation) *loader {
 
 // load fills dst with one image. Without augmentation, random may be nil.
 func (l *loader) load(dst []float32, p picture, random *rand.Rand) error {
+	c, err := l.crop(p, random)
+	if err == nil {
+		l.draw(dst, c)
+	}
+	return err
+}
+
+// loadOnto leaves the drawing to a device, unless the image is too large for that.
+func (l *loader) loadOnto(canvas engine.Canvas, slot int, p picture, random *rand.Rand) error {
+	c, err := l.crop(p, random)
+	if err == nil && !canvas.Draw(slot, c) {
+		values := make([]float32, l.format.Size())
+		l.draw(values, c)
+		canvas.Put(slot, values)
+	}
+	return err
+}
+
+func (l *loader) layout() engine.Layout {
+	f := l.format
+	return engine.Layout{Height: f.Height, Width: f.Width, Channels: f.Channels, ChannelsLast: f.ChannelsLast, BGR: f.BGR, Levels: l.levels}
+}
+
+func (l *loader) crop(p picture, random *rand.Rand) (engine.Crop, error) {
 	src, err := p.render(l.minSide)
 	if err != nil {
-		return err
+		return engine.Crop{}, err
 	}
 	// A generated image has no subject to close in on, and enlarging it would blur its texture.
 	plain := wholeView
 	if _, isFile := p.(file); isFile && l.format.takesPhotos() {
 		plain = centreCrop(src.Rect.Size(), l.format)
 	}
+	return l.augment.vary(plain, l.format, random).crop(src, l.format.Width, l.format.Height), nil
+}
+
+func (l *loader) draw(dst []float32, c engine.Crop) {
 	r := resamplers.Get().(*resampler)
 	defer resamplers.Put(r)
-	l.normalise(dst, r.resample(src, l.augment.vary(plain, l.format, random), l.format.Width, l.format.Height))
-	return nil
+	l.normalise(dst, r.resample(c))
 }
 
 func (l *loader) normalise(dst []float32, pixels []pixel) {

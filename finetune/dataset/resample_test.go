@@ -34,7 +34,7 @@ func TestResampleFollowsTheFormula(t *testing.T) {
 		v := randomCrop(random)
 		v.y.shift = random.IntN(5) - 2
 
-		for i, p := range reused.resample(src, v, width, height) {
+		for i, p := range reused.resample(v.crop(src, width, height)) {
 			var sum [3]float64
 			var total float64
 			for y := range src.Rect.Dy() {

@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
 // A Stream is an endless series of augmented batches, reshuffled on each pass over its set.
@@ -18,9 +22,11 @@ type Stream struct {
 	drawn int   // images asked for so far, the batch ahead included
 	order []int // of the current pass
 
-	ahead  *job
-	slots  []slot
+	ahead *job
+	slots []slot
+	// The batch ahead is in one of these.
 	pixels []float32
+	canvas engine.Canvas
 
 	damaged   []error
 	isDamaged map[int]bool
@@ -42,14 +48,27 @@ const maxAttempts = 32
 
 // NewStream starts decoding the first batch. The caller must close the stream.
 func NewStream(set *Set, format Format, augment Augmentation, batch int, seed uint64) *Stream {
+	return NewStreamFor(nil, set, format, augment, batch, seed)
+}
+
+// NewStreamFor makes a stream that feeds an engine's programs. If the engine can,
+// it crops, resizes and normalises the images itself.
+func NewStreamFor(e engine.Engine, set *Set, format Format, augment Augmentation, batch int, seed uint64) *Stream {
 	s := &Stream{set: set, seed: seed, isDamaged: map[int]bool{}}
 	s.err = cmp.Or(checkBatch(format, batch), augment.Check())
 	if set.Len() == 0 {
 		s.err = fmt.Errorf("%s: no images to train on", set)
 	}
+	if s.err != nil {
+		return s
+	}
+	s.images, s.slots = newLoader(format, augment), make([]slot, batch)
+	if painter, ok := e.(engine.Painter); ok {
+		s.canvas, s.err = painter.NewCanvas(s.images.layout(), batch)
+	} else {
+		s.pixels = make([]float32, batch*format.Size())
+	}
 	if s.err == nil {
-		s.images = newLoader(format, augment)
-		s.slots, s.pixels = make([]slot, batch), make([]float32, batch*format.Size())
 		s.begin()
 	}
 	return s
@@ -58,17 +77,33 @@ func NewStream(set *Set, format Format, augment Augmentation, batch int, seed ui
 // Next fills dst with the next batch, and returns the index in the set of each of its images.
 // A damaged image gives its place to another, until there are too many to ignore.
 func (s *Stream) Next(dst []float32) (indices []int, err error) {
+	return s.take(func() error {
+		if copy(dst, s.pixels) < len(s.pixels) {
+			return fmt.Errorf("a batch takes %d values, but there is room for %d", len(s.pixels), len(dst))
+		}
+		return nil
+	})
+}
+
+// Feed is [Stream.Next] for a stream from [NewStreamFor]. It fills a program's input from the given image on.
+func (s *Stream) Feed(p engine.Program, input *graph.Node, first int) (indices []int, err error) {
+	if s.canvas == nil {
+		return s.Next(p.Input(input)[first*input.Size()/input.Shape[0]:])
+	}
+	return s.take(func() error { return s.canvas.Deliver(p, input, first) })
+}
+
+func (s *Stream) take(deliver func() error) (indices []int, err error) {
 	if s.err != nil {
 		return nil, s.err
-	}
-	if len(dst) < len(s.pixels) {
-		return nil, fmt.Errorf("a batch takes %d values, but there is room for %d", len(s.pixels), len(dst))
 	}
 	s.ahead.wait()
 	if s.err = s.recordDamage(); s.err != nil {
 		return nil, s.err
 	}
-	copy(dst, s.pixels)
+	if err := deliver(); err != nil {
+		return nil, err
+	}
 	indices = make([]int, len(s.slots))
 	for i, place := range s.slots {
 		indices[i] = place.index
@@ -95,6 +130,10 @@ func (s *Stream) Close() {
 		s.ahead.cancel()
 		s.err = errors.New("the stream is closed")
 	}
+	if s.canvas != nil {
+		s.canvas.Close()
+		s.canvas = nil
+	}
 }
 
 // begin chooses the images of the next batch and starts to load them.
@@ -112,16 +151,23 @@ func (s *Stream) begin() {
 
 // fill loads slot i, which is at that position in the endless series.
 func (s *Stream) fill(i, position int) {
-	place, size := &s.slots[i], s.images.format.Size()
-	random := newRandom(s.seed, augmenting, position)
+	place, random := &s.slots[i], newRandom(s.seed, augmenting, position)
 	for range maxAttempts {
-		err := s.images.load(s.pixels[i*size:][:size], s.set.items[place.index].picture, random)
+		err := s.load(i, s.set.items[place.index].picture, random)
 		if err == nil {
 			return
 		}
 		place.failures = append(place.failures, failure{place.index, err})
 		place.index = random.IntN(s.set.Len())
 	}
+}
+
+func (s *Stream) load(slot int, p picture, random *rand.Rand) error {
+	if s.canvas != nil {
+		return s.images.loadOnto(s.canvas, slot, p, random)
+	}
+	size := s.images.format.Size()
+	return s.images.load(s.pixels[slot*size:][:size], p, random)
 }
 
 // recordDamage notes the failures in the batch ahead, and returns an error if there are too many.

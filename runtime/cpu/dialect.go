@@ -51,23 +51,15 @@ func as(op graph.Op, n *graph.Node) *graph.Node {
 // lower chooses an algorithm for each convolution, and drops what does nothing.
 func (t target) lower(outputs []*graph.Node) []*graph.Node {
 	return graph.Rewrite(outputs, func(_, n *graph.Node) *graph.Node {
-		switch {
-		case n.Op.IsLeaf() || n.Op == graph.OpRecall:
+		if n.Op == graph.OpRecall {
 			return n
-		case n.Size() == 0 || n.Op != graph.OpConcat && n.Inputs[0].Size() == 0:
-			return graph.Constant(make([]float32, n.Size()), n.Shape...)
-		case n.Op == graph.OpReshape:
-			return n
-		case n.Op.IsView():
-			return n.Inputs[0]
 		}
-		switch x := n.Inputs[0]; n.Op {
-		case graph.OpAdd:
-			if x.Shape.Equal(n.Shape) && isZero(n.Inputs[1]) {
-				return x
-			}
+		if bare := graph.Bare(n); bare != n {
+			return bare
+		}
+		switch n.Op {
 		case graph.OpTranspose:
-			return graph.Transpose(x, n.Axes...)
+			return graph.Transpose(n.Inputs[0], n.Axes...)
 		case graph.OpMatMul:
 			return t.lowerMatMul(n)
 		case graph.OpConv:
@@ -79,11 +71,6 @@ func (t target) lower(outputs []*graph.Node) []*graph.Node {
 		}
 		return n
 	})
-}
-
-func isZero(n *graph.Node) bool {
-	n = n.Source()
-	return n.Op == graph.OpConstant && !slices.ContainsFunc(n.Data, func(x float32) bool { return x != 0 })
 }
 
 // foldConstants computes now whatever is the same in every run, such as the

@@ -1,7 +1,7 @@
 package cpu_test
 
 import (
-	"math"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -34,7 +34,7 @@ func check(t *testing.T, outputs ...*graph.Node) {
 			t.Fatal(err)
 		}
 		for i, n := range outputs {
-			if e := relativeError(single[i], want.Of(n)); !(e < 1e-4) {
+			if e := enginetest.RelativeError(single[i], want.Of(n)); !(e < 1e-4) {
 				t.Errorf("%v kernels, output %d, %v: relative error %g", set, i, n, e)
 			}
 		}
@@ -54,20 +54,21 @@ func check(t *testing.T, outputs ...*graph.Node) {
 	}
 }
 
-func relativeError(got []float32, want []float64) float64 {
-	difference, norm := 0.0, 0.01*float64(len(want)+1)
-	for i, x := range want {
-		difference, norm = difference+(float64(got[i])-x)*(float64(got[i])-x), norm+x*x
-	}
-	return math.Sqrt(difference / norm)
-}
-
 func TestCasesAgreeWithTheReference(t *testing.T) {
 	for _, c := range slices.Concat(enginetest.Small, enginetest.Large) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
 			variables, output, loss := c.Instance()
 			check(t, append(autodiff.Gradients(loss, variables...), output)...)
+		})
+	}
+}
+
+func TestRandomGraphsAgreeWithTheReference(t *testing.T) {
+	for seed := range uint64(200) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			check(t, enginetest.Random(seed)...)
 		})
 	}
 }
@@ -84,7 +85,7 @@ func TestWinogradsError(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, name := range []string{"forward", "input gradient", "weight gradient"} {
-		e := relativeError(got[i], reference.Values{}.Of(outputs[i]))
+		e := enginetest.RelativeError(got[i], reference.Values{}.Of(outputs[i]))
 		if t.Logf("%s: %.1e", name, e); !(e < 5e-6) {
 			t.Fail()
 		}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+
+	"github.com/onnx-gwp/onnx-gwp/runtime/arena"
 )
 
 // A buffer is memory that holds one value from the first step to the last.
@@ -30,15 +32,15 @@ func (c *compiler) allocate() error {
 	if err := checkFits(4 * int64(floats)); err != nil {
 		return err
 	}
-	arena, release, err := newArena(floats)
+	all, release, err := newArena(floats)
 	if err != nil {
 		return fmt.Errorf("cannot get %d MB of memory: %w", floats*4>>20, err)
 	}
 	c.release = release
 	for _, b := range c.planned {
-		b.data = arena[cmp.Or(b.host, b).offset:][:b.size:b.size]
+		b.data = all[cmp.Or(b.host, b).offset:][:b.size:b.size]
 	}
-	for memory := range slices.Chunk(arena[end:], perWorker) {
+	for memory := range slices.Chunk(all[end:], perWorker) {
 		c.workers = append(c.workers, &worker{
 			number: len(c.workers), claimed: make([]atomic.Int64, len(c.passes)),
 			scratch: memory[:c.scratchSize], tiles: memory[padded(c.scratchSize):],
@@ -63,47 +65,17 @@ func shareInPlace(buffers []*buffer) (hosts []*buffer) {
 	return hosts
 }
 
-// pack sets the buffers' offsets, and returns the size of the arena. Placing the
-// largest first suits inference. In training lifetimes nest, and longest first is better.
+// pack sets the buffers' offsets, and returns the size of the arena.
 func pack(buffers []*buffer) int {
-	bySize := slices.SortedStableFunc(slices.Values(buffers), func(a, b *buffer) int { return b.size - a.size })
-	byLife := slices.SortedStableFunc(slices.Values(bySize), func(a, b *buffer) int { return cmp.Compare(b.last-b.first, a.last-a.first) })
-	if place(bySize) < place(byLife) {
-		return place(bySize)
+	blocks := make([]arena.Block, len(buffers))
+	for i, b := range buffers {
+		blocks[i] = arena.Block{Size: padded(b.size), First: b.first, Last: b.last}
 	}
-	return place(byLife)
-}
-
-// place gives each buffer in turn the lowest offset that is free throughout its life.
-func place(buffers []*buffer) (end int) {
-	const tooSmallToShare = 1 << 8
-	var placed []*buffer // by offset
-	for _, b := range buffers {
-		if b.size >= tooSmallToShare {
-			b.offset = lowestGap(placed, b)
-			i, _ := slices.BinarySearchFunc(placed, b, func(a, b *buffer) int { return a.offset - b.offset })
-			placed, end = slices.Insert(placed, i, b), max(end, b.offset+padded(b.size))
-		}
+	offsets, size := arena.Pack(blocks)
+	for i, b := range buffers {
+		b.offset = offsets[i]
 	}
-	for _, b := range buffers {
-		if b.size < tooSmallToShare {
-			b.offset, end = end, end+padded(b.size)
-		}
-	}
-	return end
-}
-
-func lowestGap(placed []*buffer, b *buffer) (offset int) {
-	for _, other := range placed {
-		if other.first > b.last || other.last < b.first {
-			continue
-		}
-		if offset+padded(b.size) <= other.offset {
-			break
-		}
-		offset = max(offset, other.offset+padded(other.size))
-	}
-	return offset
+	return size
 }
 
 const forever = math.MaxInt
