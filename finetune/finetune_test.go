@@ -58,8 +58,8 @@ func TestRestoringBatchNormKeepsTheFunction(t *testing.T) {
 	feed := must(finetune.NewImageFeed(c, plain, nil, dataset.None, 8, 0))
 	defer feed.Close()
 	network, images := must(c.Model.Lower(c.Input.Shape(8))), make([]float32, 8*c.Input.Size())
-	for batch := range plain.Slice(0, 8).Batches(c.Input.Format, 8) {
-		copy(images, batch.Pixels)
+	for batch, err := range plain.Slice(0, 8).Batches(c.Input.Format, 8) {
+		copy(images, must(batch, err).Pixels)
 	}
 	outputs := func() []float32 {
 		return must(engine.Evaluate(c.Engine, map[*graph.Node][]float32{network.Inputs[0]: images}, network.Outputs...))[0]

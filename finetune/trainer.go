@@ -51,7 +51,7 @@ type Trainer struct {
 	weights  map[*graph.Node]*weight
 
 	pixels, labels, rate, progress, share *graph.Node // inputs
-	loss, accuracy                    *graph.Node
+	loss, accuracy                        *graph.Node
 	variables, updates, noises            []*graph.Node
 }
 

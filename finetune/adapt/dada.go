@@ -30,6 +30,8 @@ func dadaTerms(scores, labels *graph.Node) (source, asSource, asTarget *graph.No
 	source = graph.Neg(mean(graph.Add(graph.Mul(rest(foreign), logOf(right)), graph.Mul(foreign, logOf(rest(right))))))
 
 	logits, domain := split(Target(scores))
-	expected := func(x *graph.Node) *graph.Node { return mean(graph.Sum(graph.Mul(graph.StopGradient(graph.Softmax(logits, 1)), x), 1)) }
+	expected := func(x *graph.Node) *graph.Node {
+		return mean(graph.Sum(graph.Mul(graph.StopGradient(graph.Softmax(logits, 1)), x), 1))
+	}
 	return source, expected(graph.Softplus(graph.Sub(logits, domain))), expected(graph.Softplus(graph.Sub(domain, logits)))
 }
