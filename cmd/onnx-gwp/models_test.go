@@ -67,10 +67,10 @@ func TestABadTensorFileGetsOneLineAndNoOutput(t *testing.T) {
 	}
 	f := newFolder(t)
 	for cause, data := range map[string]string{
-		"not a NumPy array":           "1,2,3\n",
-		"it is cut short":             array("4, 3, 32, 32")[:40],
-		"its shape needs 49152 bytes": array("4, 3, 32, 32"),
-		"and the limit is 1073741824": array("1000000, 3, 32, 32"),
+		"not a NumPy array":              "1,2,3\n",
+		"it is cut short":                array("4, 3, 32, 32")[:40],
+		"its shape needs 49152 bytes":    array("4, 3, 32, 32"),
+		"and the limit is 1099511627776": array("1000000000, 3, 32, 32"),
 	} {
 		f.write("bad.npy", []byte(data))
 		f.refuses("bad.npy: .*"+cause, "prune digits.onnx --target bad.npy")

@@ -20,7 +20,6 @@ var columns = []struct {
 }{
 	{"", func(m *gwp.Model) string { return m.Name }},
 	{"top-1", func(m *gwp.Model) string { return percent(m.Top1) }},
-	{"per class", func(m *gwp.Model) string { return percent(m.PerClass) }},
 	{"agreement", func(m *gwp.Model) string { return percent(m.Agreement) }},
 	{"output error", func(m *gwp.Model) string { return percent(m.OutputError) }},
 	{"zeros: pruned layers", func(m *gwp.Model) string { return percent(&m.PrunedZeros) }},
@@ -52,6 +51,15 @@ func (s summary) print(w io.Writer) {
 	}
 	printTable(w, rows)
 	fmt.Fprintln(w)
+	var perClass []string
+	for _, m := range s.Models {
+		if m.PerClass != nil {
+			perClass = append(perClass, m.Name+" "+percent(m.PerClass))
+		}
+	}
+	if perClass != nil {
+		fmt.Fprintf(w, "Mean accuracy per class: %s.\n", strings.Join(perClass, ", "))
+	}
 	if s.Input != "" {
 		fmt.Fprintf(w, "Input: %s.\n", oneLine(s.Input))
 	}
