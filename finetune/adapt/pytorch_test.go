@@ -34,9 +34,12 @@ func TestLossesAndGradientsAgreeWithPyTorch(t *testing.T) {
 	var got [][][]float32
 	for _, m := range Methods {
 		trial := newTrial(m, labels, 16, 5, normal(1))
-		// Half of the source's rows are made right, for a trust between 0 and 1.
+		// Half of the source's rows are made right and the target's fainter, for a trust between 0 and 1.
 		for row, label := range labels[:6] {
 			copy(trial.features.Data[16*row:], trial.weights.Data[16*label:][:16])
+		}
+		for i := 16 * len(labels); i < trial.features.Size(); i++ {
+			trial.features.Data[i] *= 0.7
 		}
 		variables := append([]*graph.Node{trial.features, trial.weights, trial.bias}, trial.Parameters...)
 		q := question{Method: m.Name, Labels: labels, Noises: []tensor{}}
