@@ -69,6 +69,8 @@ func (t *Trainer) buildLoss(n *network) {
 	if t.Dropout > 0 {
 		outputs = graph.Substitute(outputs, map[*graph.Node]*graph.Node{outputs[2]: b.Dropout(outputs[2], float32(t.Dropout))})
 	}
+	trimmed := graph.Trim(slices.Concat(outputs, updates))
+	outputs, updates = trimmed[:len(outputs)], trimmed[len(outputs):]
 
 	indices := make([]float32, len(t.Classes))
 	for class, output := range t.Classes {

@@ -34,27 +34,39 @@ type blocking struct {
 }
 
 func (c *compiler) block(p product) *blocking {
-	rows, depth, strip := productRows, productDepth, stripRows
-	if t, ok := p.left.(transposed); ok {
+	depth, strip := productDepth, stripRows
+	t, copiesLeft := p.left.(transposed)
+	if copiesLeft {
 		// A strip of it is copied, and should stay in the first-level cache.
-		rows, depth = rows/2, depth/4
+		depth /= 4
 		if _, ok := t.factor.(*patches); ok {
-			strip = rows // Those come in pieces that are small already.
+			strip = productRows // Those come in pieces that are small already.
 		}
 	}
 	b := &blocking{product: p, Set: c.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
 	if b.size = p.batches * p.rows * p.columns; p.sideBySide {
 		b.pitch *= p.batches
 	}
-	b.rowBlocks = evenCut(p.rows, rows, kernels.TileRows)
+	b.rowBlocks = evenCut(p.rows, productRows, kernels.TileRows).paired(kernels.TileRows)
 	b.columnBlocks = evenCut(p.columns, min(productColumns, rightFloats/b.depthBlock), c.TileColumns)
 	parts := min(p.depth/partDepth, wantedTasks/(p.batches*b.rowBlocks.count*b.columnBlocks.count))
-	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), b.depthBlock)
+	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), 4).paired(4)
+	b.depthBlock = evenCut(b.parts.size, b.depthBlock, 4).size
 	// Unlike the cuts above, these change no sum, and so may follow the threads.
 	enough := ceilDiv(c.enoughTasks(), b.parts.count*p.batches)
+	l := c.step.loop
+	finerRows := func(tasks, least int) {
+		if l == nil || l.reach == 0 {
+			b.rowBlocks = b.rowBlocks.finer(ceilDiv(tasks, b.columnBlocks.count), least, kernels.TileRows)
+		}
+	}
+	if copiesLeft {
+		finerRows(enough, 2*stripRows) // Narrower columns would copy it more often.
+	}
 	b.columnBlocks = b.columnBlocks.finer(ceilDiv(enough, b.rowBlocks.count), 64, c.TileColumns)
-	if l := c.step.loop; l == nil || l.reach == 0 {
-		b.rowBlocks = b.rowBlocks.finer(ceilDiv(enough/2, b.columnBlocks.count), stripRows, kernels.TileRows)
+	finerRows(enough/2, stripRows)
+	if b.rowBlocks.count*b.parts.count*p.batches%2 == 1 {
+		b.columnBlocks = b.columnBlocks.paired(c.TileColumns)
 	}
 	// Strips may run a little over, so that none is left with a few rows.
 	b.strip = evenCut(b.rowBlocks.size, strip+2*kernels.TileRows, kernels.TileRows).size

@@ -33,10 +33,10 @@ func (c *compiler) emit(s *step) {
 		c.conv(n)
 	case graph.OpConvWeightGradient:
 		c.convWeightGradient(n)
-	case opDepthwise:
-		c.depthwise(n)
-	case opDepthwiseGradient:
-		c.depthwiseGradient(n)
+	case opStencil:
+		c.stencil(n)
+	case opStencilGradient:
+		c.stencilGradient(n)
 	case opWinograd:
 		c.winograd(n)
 	case opWinogradWeights:

@@ -53,7 +53,7 @@ func (p *patches) block(scratch []float32, group int, pixels, columns span) kern
 			kernels.Fill(r.outputs.len(), columns.len(), dst, 0)
 		}
 		for part, src := range p.sources(group, line, r, columns) {
-			p.Map(kernels.Copy, r.outputs.len(), part.len(), dst.From(0, part.from-columns.from), src)
+			p.Copy(r.outputs.len(), part.len(), dst.From(0, part.from-columns.from), src)
 		}
 	}
 	return block
@@ -86,7 +86,7 @@ func (p *patches) runsOf(pixels span) func(yield func(int, run) bool) {
 // sources yields the parts of some columns that are not padding for a run, and where the image has them.
 func (p *patches) sources(group, line int, r run, columns span) func(yield func(span, kernels.Matrix) bool) {
 	return func(yield func(span, kernels.Matrix) bool) {
-		channels, rows := p.channels/p.groups, p.rowTaps(line)
+		channels, rows := p.groupChannels(), p.rowTaps(line)
 		together := 1 // taps whose channels are neighbours in the image
 		if p.groups == 1 && p.Dilation[1] == 1 {
 			together = r.taps.len()

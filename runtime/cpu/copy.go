@@ -81,7 +81,8 @@ func (c *compiler) copy(shape graph.Shape, dst, src layout) {
 	rows := evenCut(down.length, taskFloats/min(columns.size, across.length), 8)
 	blocks := shape.Size() / across.length / down.length * rows.count * columns.count
 	tasks := evenCut(blocks, taskFloats*blocks/shape.Size(), 1)
-	c.parallel(tasks.count, func(_ *worker, task int) {
+	c.reserve(kernels.CopyScratch)
+	c.parallel(tasks.count, func(w *worker, task int) {
 		for block, end := tasks.block(task).from, tasks.block(task).to; block < end; block++ {
 			j, rest := columns.block(block%columns.count), block/columns.count
 			i, rest := rows.block(rest%rows.count), rest/rows.count
@@ -89,7 +90,7 @@ func (c *compiler) copy(shape graph.Shape, dst, src layout) {
 			for _, axis := range slices.Backward(axes) {
 				to, from, rest = to+rest%axis.length*axis.dst, from+rest%axis.length*axis.src, rest/axis.length
 			}
-			c.Copy(i.len(), j.len(),
+			c.CopyThrough(w.scratch, i.len(), j.len(),
 				kernels.Matrix{Data: dst.data[to:], Row: down.dst, Step: across.dst}.From(i.from, j.from),
 				kernels.Matrix{Data: src.data[from:], Row: down.src, Step: across.src}.From(i.from, j.from))
 		}

@@ -11,8 +11,8 @@ import (
 // have weights [height, width, channels per group, filters] and their padding may
 // be negative.
 const (
-	opDepthwise graph.Op = 128 + iota
-	opDepthwiseGradient
+	opStencil graph.Op = 128 + iota
+	opStencilGradient
 	opWinograd // its second input is an opWinogradWeights
 	opWinogradWeights
 	opWinogradGradient
@@ -22,11 +22,11 @@ const (
 	opStrided  // a Transpose that its reader does itself
 )
 
-var dialectNames = []string{"Depthwise", "DepthwiseGradient", "Winograd", "WinogradWeights", "WinogradGradient", "Sparse", "Assemble"}
+var dialectNames = []string{"Stencil", "StencilGradient", "Winograd", "WinogradWeights", "WinogradGradient", "Sparse", "Assemble"}
 
 func opName(op graph.Op) string {
-	if op >= opDepthwise {
-		return dialectNames[op-opDepthwise]
+	if op >= opStencil {
+		return dialectNames[op-opStencil]
 	}
 	return op.String()
 }

@@ -36,7 +36,7 @@ func (e *Engine) Compile(outputs ...*graph.Node) (_ engine.Program, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if outputs, err = foldConstants(t, t.lower(outputs)); err != nil {
+	if outputs, err = foldConstants(t, t.lower(graph.Trim(outputs))); err != nil {
 		return nil, err
 	}
 	return t.Compile(outputs...)

@@ -45,6 +45,8 @@ func newGeometry(in, out graph.Shape, groupChannels int, w graph.Window) geometr
 	return g
 }
 
+func (g *geometry) groupChannels() int { return g.channels / g.groups }
+
 // position is the input coordinate under a tap.
 func (g *geometry) position(axis, output, tap int) int {
 	return output*g.Stride[axis] + tap*g.Dilation[axis] - g.Before[axis]

@@ -14,17 +14,17 @@ func (t target) lowerConv(n *graph.Node) *graph.Node {
 		return as(opSparse, n)
 	}
 	weight = t.merging(x.Shape[3], weight.Shape).merge(weight)
-	return convolution(x, graph.Transpose(weight, filtersLast...), n.Window, n.Shape)
+	return t.convolution(x, graph.Transpose(weight, filtersLast...), n.Window, n.Shape)
 }
 
 // convolution picks the algorithm for weights in the dialect's order.
-func convolution(x, weight *graph.Node, w graph.Window, shape graph.Shape) *graph.Node {
+func (t target) convolution(x, weight *graph.Node, w graph.Window, shape graph.Shape) *graph.Node {
 	n := &graph.Node{Op: graph.OpConv, Inputs: []*graph.Node{x, weight}, Shape: shape, Window: w}
 	switch g := newGeometry(x.Shape, shape, weight.Shape[2], w); {
 	case g.isPointwise():
 		return graph.Reshape(graph.MatMul(matrix(x), matrix(weight)), shape...)
-	case g.isDepthwise():
-		n.Op = opDepthwise
+	case t.suitsStencil(g):
+		n.Op = opStencil
 	case g.suitsWinograd():
 		n.Op = opWinograd
 		n.Inputs[1] = &graph.Node{Op: opWinogradWeights, Inputs: []*graph.Node{weight}, Shape: winogradWeightShape(g)}
@@ -46,8 +46,8 @@ func (t target) lowerConvWeightGradient(n *graph.Node) *graph.Node {
 	switch geometry := newGeometry(x.Shape, g.Shape, channels, n.Window); {
 	case geometry.isPointwise():
 		return merging.separate(graph.MatMul(graph.T(matrix(g)), matrix(x)))
-	case geometry.isDepthwise():
-		gradient.Op = opDepthwiseGradient
+	case t.suitsStencil(geometry):
+		gradient.Op = opStencilGradient
 	case geometry.suitsWinograd():
 		gradient.Op = opWinogradGradient
 	}
@@ -74,7 +74,7 @@ func (t target) lowerConvTranspose(n *graph.Node) *graph.Node {
 			}
 			window := graph.Window{Kernel: [2]int{y.taps, x.taps}, Stride: [2]int{1, 1},
 				Dilation: [2]int{y.dilation, x.dilation}, Before: [2]int{y.before, x.before}}
-			part := convolution(g, taps, window, graph.Shape{n.Shape[0], y.pixels, x.pixels, n.Shape[3]})
+			part := t.convolution(g, taps, window, graph.Shape{n.Shape[0], y.pixels, x.pixels, n.Shape[3]})
 			sum = graph.Add(sum, graph.Embed(part, []int{0, y.first, x.first, 0}, []int{1, w.Stride[0], w.Stride[1], 1}, n.Shape))
 		}
 	}
@@ -123,7 +123,11 @@ func (t target) merging(channels int, weight graph.Shape) merging {
 	if depthwise := weight[1] == 1 && filters == 1; depthwise {
 		return m
 	}
-	for m.factor < groups && (m.factor*filters < 2*t.Lanes || groups%m.factor != 0) {
+	width := 2 * t.Lanes
+	if filters == weight[1] && t.Lanes%filters == 0 && channels%t.Lanes == 0 {
+		width = t.Lanes // for a stencil
+	}
+	for m.factor < groups && (m.factor*filters < width || groups%m.factor != 0) {
 		m.factor++
 	}
 	blocks := make([]float32, weight[0]*m.factor)
@@ -154,7 +158,10 @@ func (g geometry) isPointwise() bool {
 	return g.Taps() == 1 && g.groups == 1 && g.Stride == [2]int{1, 1} && g.Before == [2]int{} && g.in == g.out
 }
 
-func (g geometry) isDepthwise() bool { return g.channels == g.groups && g.filters == g.groups }
+// suitsStencil reports whether each group is one channel, or one of several vectors.
+func (t target) suitsStencil(g geometry) bool {
+	return g.channels == g.filters && (g.channels == g.groups || g.groups > 1 && g.channels == g.groups*t.Lanes)
+}
 
 // Costs are in multiply-adds per pair of channels.
 const (

@@ -96,9 +96,9 @@ func (d *dependencies) urgentSiblings(n, x *graph.Node, visit func(*graph.Node))
 
 // takesEpilogue reports whether n can hand its result to a loop block by block.
 func takesEpilogue(n *graph.Node) bool {
-	return n.Op == graph.OpMatMul || n.Op == graph.OpConv || n.Op == opDepthwise || n.Op == opWinograd || n.Op == opSparse
+	return n.Op == graph.OpMatMul || n.Op == graph.OpConv || n.Op == opStencil || n.Op == opWinograd || n.Op == opSparse
 }
 
 func isProduct(n *graph.Node) bool {
-	return takesEpilogue(n) || n.Op == graph.OpConvWeightGradient || n.Op == opDepthwiseGradient || n.Op == opWinogradGradient
+	return takesEpilogue(n) || n.Op == graph.OpConvWeightGradient || n.Op == opStencilGradient || n.Op == opWinogradGradient
 }

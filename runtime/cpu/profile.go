@@ -47,13 +47,13 @@ func multiplyAdds(n *graph.Node) int {
 	switch n.Op {
 	case graph.OpMatMul:
 		return n.Size() * n.Inputs[0].Shape[n.Rank()-1]
-	case graph.OpConv, opDepthwise:
+	case graph.OpConv, opStencil:
 		return n.Size() * n.Inputs[1].Shape[:3].Size()
 	case opSparse:
 		return n.Size() * n.Inputs[1].Shape[1:].Size()
 	case opWinograd:
 		return n.Size() * n.Window.Taps() * n.Inputs[0].Shape[3] / n.Inputs[1].Shape[1]
-	case graph.OpConvWeightGradient, opDepthwiseGradient, opWinogradGradient:
+	case graph.OpConvWeightGradient, opStencilGradient, opWinogradGradient:
 		return n.Size() * n.Inputs[1].Shape[:3].Size()
 	}
 	return 0

@@ -55,6 +55,15 @@ func evenCut(length, most, unit int) cut {
 	return cut{length, size, ceilDiv(length, size)}
 }
 
+// paired makes the number of blocks even where one over would leave a thread
+// idle for long. It does not ask how many there are, so it may order sums.
+func (c cut) paired(unit int) cut {
+	if c.count == 1 || c.count%2 == 0 || c.count > 64 {
+		return c
+	}
+	return evenCut(c.length, ceilDiv(c.length, c.count+1), unit)
+}
+
 func (c cut) block(i int) span { return span{i * c.size, min((i+1)*c.size, c.length)} }
 
 // finer halves the blocks until there are enough, or they are down to least.

@@ -81,7 +81,7 @@ func (p panelling) widest(blocks cut) (channels, filters int) {
 
 // winogradWeightShape is [planes, groups, floats]. Each plane holds the panels one after another.
 func winogradWeightShape(g geometry) graph.Shape {
-	p := newPanelling(g.groups, g.channels/g.groups, g.filters)
+	p := newPanelling(g.groups, g.groupChannels(), g.filters)
 	return graph.Shape{winograd.Planes, g.groups, padded(p.count * p.groupChannels * p.size)}
 }
 
@@ -101,7 +101,7 @@ func (c *compiler) winogradWeights(n *graph.Node) {
 func (c *compiler) winograd(n *graph.Node) {
 	x, transformed := n.Inputs[0], n.Inputs[1]
 	g := newGeometry(x.Shape, n.Shape, x.Shape[3]/transformed.Shape[1], n.Window)
-	p := newPanelling(g.groups, g.channels/g.groups, g.filters)
+	p := newPanelling(g.groups, g.groupChannels(), g.filters)
 	images, weights, result := c.buffer(x), c.buffer(transformed), c.buffer(n)
 	// The further away the weights have to be kept, the more tiles must share each reading of them.
 	tiles := evenCut(g.tiles(), min(66, max(24, transformed.Size()>>15)), kernels.TileRows)

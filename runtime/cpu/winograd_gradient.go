@@ -19,7 +19,7 @@ func (c *compiler) winogradGradient(n *graph.Node) {
 	)
 	g := newGeometry(n.Inputs[0].Shape, n.Inputs[1].Shape, n.Shape[2], n.Window)
 	images, gradient, result := c.buffer(n.Inputs[0]), c.buffer(n.Inputs[1]), c.buffer(n)
-	groupChannels, groupFilters := g.channels/g.groups, g.filters/g.groups
+	groupChannels, groupFilters := g.groupChannels(), g.filters/g.groups
 	parts := evenCut(g.tiles(), ceilDiv(g.tiles(), 1<<bits.Len(uint(g.tiles()/(2*partTiles)))), 1) // a power of two, to suit most thread counts
 	groups := evenCut(g.groups, side/max(groupChannels, groupFilters), 1)
 	filters := evenCut(groupFilters, side, lineFloats)

@@ -47,8 +47,11 @@ func avx2() *Set {
 	s.transforms[2] = transformOutputAVX2
 	s.transforms[3] = transformOutputGradientAVX2
 	s.transforms[4] = transformWeightGradientAVX2
-	s.stencils[0] = stencil4AVX2
-	s.stencils[1] = stencil1AVX2
+	s.stencils[0][0] = stencil4x1AVX2
+	s.stencils[0][1] = stencil1x1AVX2
+	s.stencils[1][0] = stencil4x8AVX2
+	s.stencils[1][1] = stencil1x8AVX2
+	s.groupDot = groupDotAVX2
 	s.sparse[0] = sparse1AVX2
 	s.sparse[1] = sparse2AVX2
 	s.sparse[2] = sparse3AVX2
@@ -64,6 +67,7 @@ func avx2() *Set {
 	s.sparse[12] = sparse13AVX2
 	s.sparse[13] = sparse14AVX2
 	s.transpose = transposeAVX2
+	s.copyRows = copyRowsAVX2
 	return s
 }
 
@@ -191,10 +195,19 @@ func transformOutputGradientAVX2(dst *float32, dstOffset, dstRow, dstColumn int,
 func transformWeightGradientAVX2(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
 
 //go:noescape
-func stencil4AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+func stencil4x1AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
 
 //go:noescape
-func stencil1AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+func stencil1x1AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func stencil4x8AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func stencil1x8AVX2(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func groupDotAVX2(dst *float32, dstRow int, x *float32, xRow int, y *float32, yRow, rows, columns int)
 
 //go:noescape
 func sparse1AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
@@ -240,3 +253,6 @@ func sparse14AVX2(sums, panel *float32, rows *sparseRow, count int, terms *Term,
 
 //go:noescape
 func transposeAVX2(dst *float32, dstRow int, src *float32, srcRow, blocks int)
+
+//go:noescape
+func copyRowsAVX2(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)

@@ -59,8 +59,11 @@ func avx512() *Set {
 	s.transforms[2] = transformOutputAVX512
 	s.transforms[3] = transformOutputGradientAVX512
 	s.transforms[4] = transformWeightGradientAVX512
-	s.stencils[0] = stencil4AVX512
-	s.stencils[1] = stencil1AVX512
+	s.stencils[0][0] = stencil4x1AVX512
+	s.stencils[0][1] = stencil1x1AVX512
+	s.stencils[1][0] = stencil4x16AVX512
+	s.stencils[1][1] = stencil1x16AVX512
+	s.groupDot = groupDotAVX512
 	s.sparse[0] = sparse1AVX512
 	s.sparse[1] = sparse2AVX512
 	s.sparse[2] = sparse3AVX512
@@ -76,6 +79,7 @@ func avx512() *Set {
 	s.sparse[12] = sparse13AVX512
 	s.sparse[13] = sparse14AVX512
 	s.transpose = transposeAVX512
+	s.copyRows = copyRowsAVX512
 	return s
 }
 
@@ -239,10 +243,19 @@ func transformOutputGradientAVX512(dst *float32, dstOffset, dstRow, dstColumn in
 func transformWeightGradientAVX512(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
 
 //go:noescape
-func stencil4AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+func stencil4x1AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
 
 //go:noescape
-func stencil1AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+func stencil1x1AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func stencil4x16AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func stencil1x16AVX512(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func groupDotAVX512(dst *float32, dstRow int, x *float32, xRow int, y *float32, yRow, rows, columns int)
 
 //go:noescape
 func sparse1AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
@@ -288,3 +301,6 @@ func sparse14AVX512(sums, panel *float32, rows *sparseRow, count int, terms *Ter
 
 //go:noescape
 func transposeAVX512(dst *float32, dstRow int, src *float32, srcRow, blocks int)
+
+//go:noescape
+func copyRowsAVX512(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)

@@ -28,8 +28,10 @@ type Set struct {
 	foldColumns [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
 	foldRows    [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
 	transforms  [len(winograd.Transforms)]func(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
-	stencils    [2]func(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+	groupDot    func(dst *float32, dstRow int, x *float32, xRow int, y *float32, yRow, rows, columns int)
+	stencils    [2][2]func(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
 	sparse      [SparseVectors]func(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+	copyRows    func(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)
 	transpose   func(dst *float32, dstRow int, src *float32, srcRow, blocks int)
 }
 

@@ -137,22 +137,34 @@ func TestFold(t *testing.T) {
 
 func TestCopy(t *testing.T) {
 	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
-		rows, columns := t.size(30), t.size(30)
+		sides := [][2]int{{30, 30}, {30, 80}, {7, 600}, {600, 7}}[t.IntN(4)]
+		rows, columns := t.size(sides[0]), t.size(sides[1])
 		layout := func() Matrix { return []Matrix{t.matrix(rows, columns), t.matrix(columns, rows).T()}[t.IntN(2)] }
-		dst, src := layout(), layout()
-		return dst.Data, func(s *Set) { s.Copy(rows, columns, dst, src) }
+		dst, src, scratch := layout(), layout(), t.floats(CopyScratch)
+		return dst.Data, func(s *Set) { s.CopyThrough(scratch, rows, columns, dst, src) }
 	})
 }
 
 func TestStencil(t *testing.T) {
 	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
 		pixels, channels, taps := t.size(11), t.size(80), make([]Tap, t.size(5))
+		width := []int{1, t.set.Lanes}[t.IntN(2)]
+		channels = (channels + width - 1) / width * width
 		for i := range taps {
-			taps[i] = Tap{3 * i, i * channels}
+			taps[i] = Tap{3 * i, i * width * channels}
 		}
-		dst, src, weights := t.matrix(pixels, channels), t.matrix(pixels, channels+3*len(taps)-3), t.floats(len(taps)*channels)
+		dst, src, weights := t.matrix(pixels, channels), t.matrix(pixels, channels+3*len(taps)-3), t.floats(len(taps)*width*channels)
 		finish := t.finish(channels)
-		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, dst, src, weights, taps, finish, nil) }
+		return dst.Data, func(s *Set) { s.Stencil(pixels, channels, width, dst, src, weights, taps, finish, nil) }
+	})
+}
+
+func TestStencilGradient(t *testing.T) {
+	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
+		pixels, width := t.size(11), t.set.Lanes
+		channels := width * t.size(5)
+		sums, src, gradient := t.floats(width*channels), t.matrix(pixels, channels), t.matrix(pixels, channels)
+		return sums, func(s *Set) { s.StencilGradient(pixels, channels, width, sums, src, gradient) }
 	})
 }
 

@@ -59,8 +59,11 @@ func neon() *Set {
 	s.transforms[2] = transformOutputNEON
 	s.transforms[3] = transformOutputGradientNEON
 	s.transforms[4] = transformWeightGradientNEON
-	s.stencils[0] = stencil4NEON
-	s.stencils[1] = stencil1NEON
+	s.stencils[0][0] = stencil4x1NEON
+	s.stencils[0][1] = stencil1x1NEON
+	s.stencils[1][0] = stencil4x4NEON
+	s.stencils[1][1] = stencil1x4NEON
+	s.groupDot = groupDotNEON
 	s.sparse[0] = sparse1NEON
 	s.sparse[1] = sparse2NEON
 	s.sparse[2] = sparse3NEON
@@ -76,6 +79,7 @@ func neon() *Set {
 	s.sparse[12] = sparse13NEON
 	s.sparse[13] = sparse14NEON
 	s.transpose = transposeNEON
+	s.copyRows = copyRowsNEON
 	return s
 }
 
@@ -239,10 +243,19 @@ func transformOutputGradientNEON(dst *float32, dstOffset, dstRow, dstColumn int,
 func transformWeightGradientNEON(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
 
 //go:noescape
-func stencil4NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+func stencil4x1NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
 
 //go:noescape
-func stencil1NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+func stencil1x1NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func stencil4x4NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func stencil1x4NEON(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+
+//go:noescape
+func groupDotNEON(dst *float32, dstRow int, x *float32, xRow int, y *float32, yRow, rows, columns int)
 
 //go:noescape
 func sparse1NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
@@ -288,3 +301,6 @@ func sparse14NEON(sums, panel *float32, rows *sparseRow, count int, terms *Term,
 
 //go:noescape
 func transposeNEON(dst *float32, dstRow int, src *float32, srcRow, blocks int)
+
+//go:noescape
+func copyRowsNEON(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)

@@ -18,14 +18,16 @@ func (p *Prefetch) Add(m Matrix, rows, columns int) {
 	if m.Row == columns {
 		rows, columns = 1, rows*columns
 	}
-	count, row := p.count, uintptr(unsafe.Pointer(unsafe.SliceData(m.Data)))
+	each, row := max(0, columns*floatBytes+pairBytes-1)/pairBytes, uintptr(unsafe.Pointer(unsafe.SliceData(m.Data)))
+	free := p.pairs[p.count:]
 	for range rows {
-		for at := row; at < row+uintptr(columns*floatBytes) && count < len(p.pairs); at += pairBytes {
-			p.pairs[count], count = at, count+1
+		pairs, at := free[:min(each, len(free))], row
+		for i := range pairs {
+			pairs[i], at = at, at+pairBytes
 		}
-		row += uintptr(m.Row * floatBytes)
+		free, row = free[len(pairs):], row+uintptr(m.Row*floatBytes)
 	}
-	p.count = count
+	p.count = len(p.pairs) - len(free)
 }
 
 // idle is a list of one address that is safe and cheap to prefetch.

@@ -23,6 +23,7 @@ func main() {
 		a.stencils()
 		a.sparseProducts()
 		a.transpose()
+		a.copyRows()
 		if err := a.save(); err != nil {
 			log.Fatal(err)
 		}

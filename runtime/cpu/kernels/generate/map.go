@@ -126,10 +126,7 @@ func (a *assembler) spread(o mapOperand, slot int) {
 func (a *assembler) exp(x string) {
 	const ln2High = 0.693359375 // has few enough bits that n times it is exact
 	n, power := a.v(3), a.v(4)
-	a.move(n, a.constant(-88))
-	a.apply("MAX", x, n, x)
-	a.move(n, a.constant(89))
-	a.apply("MIN", x, n, x)
+	a.clamp(x, n, -88, 89)
 	a.apply("MUL", n, x, a.constant(math.Log2E))
 	a.splitPower(n, power)
 	a.addProduct(x, n, a.constant(-ln2High))
@@ -147,20 +144,24 @@ func (a *assembler) logistic(x, spare string, height, slope float64) {
 	a.apply("DIV", x, spare, x)
 }
 
-// erf is formula 7.1.26 of Abramowitz and Stegun, good to 1.5e-7.
-func (a *assembler) erf(x, sign, t string) {
-	series := a.v(5)
-	a.apply("AND", sign, x, a.lanesOf("0x80000000"))
-	a.apply("XOR", x, x, sign)
-	a.polynomial(t, x, 0.3275911, 1)
-	a.move(series, a.constant(1))
-	a.apply("DIV", t, series, t)
-	a.polynomial(series, t, -1.061405429, 1.453152027, -1.421413741, 0.284496736, -0.254829592, 0)
-	a.apply("MUL", x, x, x)
-	a.apply("XOR", x, x, a.lanesOf("0x80000000"))
-	a.exp(x)
-	a.mulAdd(x, series, a.constant(1))
-	a.apply("XOR", x, x, sign)
+// erf is x P(x²) / Q(x²), a minimax fit up to 4. Beyond that, erf is 1 in float32.
+func (a *assembler) erf(x, square, above string) {
+	below := a.v(5)
+	a.clamp(x, below, -4, 4)
+	a.apply("MUL", square, x, x)
+	a.polynomial(above, square, 1.98678026e-06, 0.00028456733, 0.00388338789, 0.0531018786, 0.193546027, 1.12837911)
+	a.polynomial(below, square, 3.74202282e-05, 0.00118558272, 0.0152073372, 0.115350403, 0.504858255, 1)
+	a.apply("MUL", x, x, above)
+	a.apply("DIV", x, x, below)
+	a.clamp(x, below, -1, 1)
+}
+
+// clamp lets a NaN through.
+func (a *assembler) clamp(x, spare string, low, high float64) {
+	a.move(spare, a.constant(low))
+	a.apply("MAX", x, spare, x)
+	a.move(spare, a.constant(high))
+	a.apply("MIN", x, spare, x)
 }
 
 // polynomial evaluates coefficients at x, the highest power first.

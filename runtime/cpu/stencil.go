@@ -7,13 +7,14 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
-func (c *compiler) depthwise(n *graph.Node) {
-	g := newGeometry(n.Inputs[0].Shape, n.Shape, 1, n.Window)
+// stencil convolves groups that are too narrow for a matrix product, straight from the images.
+func (c *compiler) stencil(n *graph.Node) {
+	g := newGeometry(n.Inputs[0].Shape, n.Shape, n.Inputs[1].Shape[2], n.Window)
 	images, weights, result := c.buffer(n.Inputs[0]), c.buffer(n.Inputs[1]), c.buffer(n)
 	stencils := make([][][]kernels.Tap, len(g.runs[0]))
 	for i, rows := range g.runs[0] {
 		for _, r := range g.runs[1] {
-			stencils[i] = append(stencils[i], g.stencil(rows, r))
+			stencils[i] = append(stencils[i], g.stencilTaps(rows, r))
 		}
 	}
 	longest := slices.Index(g.runs[1], slices.MaxFunc(g.runs[1], func(a, b run) int { return a.outputs.len() - b.outputs.len() }))
@@ -32,7 +33,7 @@ func (c *compiler) depthwise(n *graph.Node) {
 					g.prefetchLine(&w.ahead, images.data, result.data, line+1)
 					epilogue.prefetch(&w.ahead, pixels, all)
 				}
-				c.Stencil(r.outputs.len(), g.channels, g.outputs(result.data, line, r.outputs.from), src, weights.data, taps, finish.from(0), &w.ahead)
+				c.Stencil(r.outputs.len(), g.channels, g.groupChannels(), g.outputs(result.data, line, r.outputs.from), src, weights.data, taps, finish.from(0), &w.ahead)
 			}
 			epilogue.run(w, task, pixels, all)
 		}
@@ -51,17 +52,22 @@ func (g *geometry) prefetchLine(ahead *kernels.Prefetch, images, outputs []float
 	ahead.Add(g.outputs(outputs, line, 0), g.out[1], g.filters)
 }
 
-// stencil lists the taps for a run of lines and one along them, from the first that lands.
-func (g *geometry) stencil(rows, r run) (taps []kernels.Tap) {
+// stencilTaps lists the taps for a run of lines and one along them, from the first that lands.
+func (g *geometry) stencilTaps(rows, r run) (taps []kernels.Tap) {
 	for y, x := range g.taps(rows.outputs.from, r) {
 		pixel := (y-rows.taps.from)*g.Dilation[0]*g.in[1] + (x-r.taps.from)*g.Dilation[1]
-		taps = append(taps, kernels.Tap{Pixel: pixel * g.channels, Weights: (y*g.Kernel[1] + x) * g.channels})
+		taps = append(taps, kernels.Tap{Pixel: pixel * g.channels, Weights: g.tapWeights(y, x)})
 	}
 	return taps
 }
 
-func (c *compiler) depthwiseGradient(n *graph.Node) {
-	g := newGeometry(n.Inputs[0].Shape, n.Inputs[1].Shape, 1, n.Window)
+// tapWeights is where the weights of a tap start.
+func (g *geometry) tapWeights(y, x int) int {
+	return (y*g.Kernel[1] + x) * g.groupChannels() * g.filters
+}
+
+func (c *compiler) stencilGradient(n *graph.Node) {
+	g := newGeometry(n.Inputs[0].Shape, n.Inputs[1].Shape, n.Shape[2], n.Window)
 	images, gradient := c.buffer(n.Inputs[0]), c.buffer(n.Inputs[1])
 	// reach is the outputs along a line for which a column of the kernel lands.
 	reach := make([]span, g.Kernel[1])
@@ -73,7 +79,7 @@ func (c *compiler) depthwiseGradient(n *graph.Node) {
 			reach[x].to = r.outputs.to
 		}
 	}
-	bands := g.bands(max(taskFloats, 32*n.Size()))
+	bands := g.bands(max(taskFloats, 32*n.Size()/g.groupChannels()))
 	parts := c.temporary(bands.count * n.Size())
 	c.parallel(bands.count, func(_ *worker, task int) {
 		sums := parts.data[task*n.Size():][:n.Size()]
@@ -81,7 +87,7 @@ func (c *compiler) depthwiseGradient(n *graph.Node) {
 		for line, band := bands.block(task).from, bands.block(task); line < band.to; line++ {
 			for y, x := range g.taps(line, run{taps: span{0, g.Kernel[1]}}) {
 				if outputs := reach[x]; outputs.len() > 0 {
-					c.FoldColumns(kernels.Dot, outputs.len(), g.channels, sums[(y*g.Kernel[1]+x)*g.channels:],
+					c.StencilGradient(outputs.len(), g.channels, g.groupChannels(), sums[g.tapWeights(y, x):],
 						g.under(images.data, line, outputs.from, y, x), g.outputs(gradient.data, line, outputs.from))
 				}
 			}
