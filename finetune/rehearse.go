@@ -17,9 +17,9 @@ func Rehearse(c *Classifier, task Task) (err error) {
 		t.restored = append(t.restored, blankNorm(site))
 	}
 	t.differentiate(n, 1)
-	phase := Phase{Squares: map[*graph.Node]*graph.Node{}}
+	phase := Phase{Tallies: map[*graph.Node]Tally{}}
 	for _, v := range t.variables {
-		phase.Squares[v] = graph.Variable("squares", graph.State, nil, v.Shape...)
+		phase.Tallies[v] = Tally{graph.Variable("squares", graph.State, nil, v.Shape...), func(gradient *graph.Node) *graph.Node { return gradient }}
 	}
 	stepper, err := t.Compile(phase)
 	if err == nil {

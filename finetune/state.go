@@ -59,7 +59,7 @@ func (t *Trainer) State(phase Phase) checkpoint.Arrays {
 	state := checkpoint.Arrays{"losses": t.Losses, "accuracies": t.Accuracies}
 	state.Put("variable", t.Variables())
 	for name, v := range t.named() {
-		if squares := phase.Squares[v]; squares != nil {
+		if squares := phase.Tallies[v].Squares; squares != nil {
 			state["squares/"+name] = squares.Data
 		}
 		if w := t.weights[v]; w != nil {

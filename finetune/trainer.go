@@ -99,10 +99,15 @@ type Phase struct {
 	From, Until int // the number of steps taken when it begins and ends
 	// RateFactor multiplies the recipe's learning rate.
 	RateFactor float64
-	// Squares maps weights to variables that the squares of their gradients are
-	// added to, in the phase's last SquaredSteps steps.
-	Squares      map[*graph.Node]*graph.Node
+	// Tallies are kept for some weights, in the phase's last SquaredSteps steps.
+	Tallies      map[*graph.Node]Tally
 	SquaredSteps int
+}
+
+// A Tally adds the squares of some function of a weight's gradient to a variable.
+type Tally struct {
+	Squares *graph.Node
+	Of      func(gradient *graph.Node) *graph.Node
 }
 
 // Run takes the steps that remain of a phase.
@@ -144,8 +149,9 @@ func (t *Trainer) Compile(phase Phase) (*Stepper, error) {
 	for _, v := range t.variables {
 		w := t.weights[v]
 		outputs = append(outputs, t.nesterov(v, w.velocity, w.gradient, graph.Scale(t.rate, float32(w.share)), w.mask)...)
-		if sum := phase.Squares[v]; sum != nil {
-			outputs = append(outputs, graph.Assign(sum, graph.Add(sum, graph.Mul(graph.Square(w.gradient), s.counting))))
+		if tally, ok := phase.Tallies[v]; ok {
+			squares := graph.Mul(graph.Square(tally.Of(w.gradient)), s.counting)
+			outputs = append(outputs, graph.Assign(tally.Squares, graph.Add(tally.Squares, squares)))
 		}
 	}
 	var err error

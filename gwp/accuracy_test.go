@@ -104,8 +104,13 @@ func amazonToWebcam(t *testing.T, o gwp.Options) (start, worst float64) {
 func TestAdaptingResNet(t *testing.T) {
 	o := forFile(t, testenv.Exported(t, "resnet18.tv_in1k"))
 	o.Steps = 128
-	if _, worst := amazonToWebcam(t, o); worst < 80 {
+	_, unstructured := amazonToWebcam(t, o)
+	if unstructured < 80 {
 		t.Error("want at least 80")
+	}
+	o.Pattern.Channel = true
+	if _, worst := amazonToWebcam(t, o); worst < unstructured-4 {
+		t.Error("want removing channels to come within 4 points")
 	}
 }
 
@@ -156,6 +161,7 @@ func TestEveryFamilyPrunesAndTrains(t *testing.T) {
 		name := strings.TrimSuffix(path, ".legacy.onnx")
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			expectPruned(t, name+".onnx")
+			expectNarrowedUnlessMixed(t, name+".onnx")
 			o := adapting(t, 4)
 			o.Model, o.Batch, o.Eval, o.Head, o.Files = path, 4, "", "keep", fewDigits()
 			result, err := gwp.Prune(t.Context(), o)
@@ -167,6 +173,16 @@ func TestEveryFamilyPrunesAndTrains(t *testing.T) {
 				t.Errorf("training gave %+v, %v", result, err)
 			}
 		})
+	}
+}
+
+// Some of the families are too narrow, and ConvNeXt V2 normalises across the channels of every layer.
+func expectNarrowedUnlessMixed(t *testing.T, path string) {
+	o := forFile(t, path)
+	o.Pattern.Channel, o.Score, o.Repair, o.Rate = true, mask.Magnitude, "none", 0.3
+	result, err := gwp.Prune(t.Context(), o)
+	if err != nil && !strings.Contains(err.Error(), "no filters") || err == nil && result.Models[1].Zeros <= result.Models[0].Zeros {
+		t.Errorf("removing channels gave %+v, %v", result, err)
 	}
 }
 

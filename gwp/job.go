@@ -32,6 +32,7 @@ type job struct {
 	source, target, eval *dataset.Set
 	names                []string // of the outputs, if known
 	targets              []*mask.Target
+	channels             *mask.Channels // nil unless whole ones are removed
 
 	silent bool
 	// targetSample is what collapse is looked for on.

@@ -64,6 +64,9 @@ func (j *job) chooseLayers(ctx context.Context) error {
 	if len(j.model.Layers()) == 0 {
 		return fmt.Errorf("%s has no Conv, Gemm or MatMul with floating-point weights to prune", j.Options.Model)
 	}
+	if j.Pattern.Channel {
+		return j.chooseChannels()
+	}
 	layers, err := layersToPrune(j.model, j.Include, j.Exclude)
 	if j.OnlyConvolutions {
 		layers, err = filterLayers(distinctLayers(j.model), j.Include, j.Exclude)
@@ -91,11 +94,18 @@ func (j *job) chooseLayers(ctx context.Context) error {
 
 func (j *job) rule() mask.Rule { return mask.Rule{Score: j.Score, Pattern: j.Pattern, Seed: j.Seed} }
 
+func (j *job) prunes(l *onnxio.Layer) bool {
+	if j.channels != nil {
+		return slices.Contains(j.channels.Changed, l)
+	}
+	return slices.ContainsFunc(j.targets, func(t *mask.Target) bool { return t.Layer == l })
+}
+
 // countZeros counts in the model's weights as they are now.
 func (j *job) countZeros(m *Model) (layers []Layer) {
 	var all, pruned Layer
 	for _, l := range distinctLayers(j.model) {
-		layer := countLayer(l, slices.ContainsFunc(j.targets, func(t *mask.Target) bool { return t.Layer == l }))
+		layer := countLayer(l, j.prunes(l))
 		layers, all.Weights, all.Zeros = append(layers, layer), all.Weights+layer.Weights, all.Zeros+layer.Zeros
 		if layer.Pruned {
 			pruned.Weights, pruned.Zeros = pruned.Weights+layer.Weights, pruned.Zeros+layer.Zeros

@@ -59,21 +59,17 @@ func rank(scores []float32, of int) (better int) {
 
 func newAccuracy(ranks, labels []int) *Accuracy {
 	var top1, top5 float64
-	seen, right := make([]float64, slices.Max(labels)+1), make([]float64, slices.Max(labels)+1)
-	for i, rank := range ranks {
-		if seen[labels[i]]++; rank == 0 {
+	for _, rank := range ranks {
+		if rank == 0 {
 			top1++
-			right[labels[i]]++
 		}
 		if rank < 5 {
 			top5++
 		}
 	}
 	var classes, shares, spread float64
-	for class, count := range seen {
-		if count > 0 {
-			classes, shares, spread = classes+1, shares+right[class]/count, spread+1/count
-		}
+	for _, class := range markClasses(labels, func(i int) bool { return ranks[i] == 0 }) {
+		classes, shares, spread = classes+1, shares+class.share(), spread+1/float64(class.images)
 	}
 	a, count := &Accuracy{}, float64(len(ranks))
 	a.Top1, a.Top1Interval = wilson(top1/count, count)
@@ -81,6 +77,23 @@ func newAccuracy(ranks, labels []int) *Accuracy {
 	// Unequal classes make the mean as uncertain as a smaller sample: Kish's effective size.
 	a.PerClass, a.PerClassInterval = wilson(shares/classes, classes*classes/spread)
 	return a
+}
+
+// A classMark counts the images of one class, and the right answers among them.
+type classMark struct{ label, images, right int }
+
+func (m classMark) share() float64 { return float64(m.right) / float64(m.images) }
+
+// markClasses leaves out those without images.
+func markClasses(labels []int, isRight func(image int) bool) []classMark {
+	marks := make([]classMark, slices.Max(labels)+1)
+	for i, label := range labels {
+		mark := &marks[label]
+		if mark.label, mark.images = label, mark.images+1; isRight(i) {
+			mark.right++
+		}
+	}
+	return slices.DeleteFunc(marks, func(m classMark) bool { return m.images == 0 })
 }
 
 // wilson turns a share of so many trials into percent, with its interval.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/onnx-gwp/onnx-gwp/finetune"
+	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/progress"
 )
 
@@ -33,12 +34,16 @@ func (j *job) write(ctx context.Context, name, path string) error {
 	if err := j.writeRecord(name); err != nil {
 		return err
 	}
-	if j.model.Round(); j.silent {
+	j.model.Round()
+	model, err := j.narrowed(name)
+	if err != nil {
+		return err
+	} else if j.silent {
 		return j.measure(ctx, &Model{Name: name}, nil, false)
 	}
-	write := j.model.Write
+	write := model.Write
 	if j.StoreSparse {
-		write = j.model.WriteSparse
+		write = model.WriteSparse
 	}
 	files, err := write(path)
 	if err != nil {
@@ -83,6 +88,14 @@ func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 			return err
 		}
 		j.result.Engine, j.result.Verified = j.runtime.String(), true
+	} else if j.channels != nil && onDisk {
+		// The file has other shapes than the variables, so it is measured itself.
+		file, err := j.openNatively(m.Path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		r = file
 	}
 	a, err := e.sit(ctx, "Measuring "+m.Name, r)
 	if err != nil {
@@ -109,6 +122,14 @@ func (j *job) examine(ctx context.Context, m *Model, onDisk bool) error {
 		m.OutputError = percent(relativeError(a.outputs, e.start.outputs))
 	}
 	return nil
+}
+
+func (j *job) openNatively(path string) (*nativeRunner, error) {
+	model, err := onnxio.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return newNativeRunner(j.Engine, model, j.exam.shapes...)
 }
 
 // checkLoads is all the checking there is for a model that is not run.

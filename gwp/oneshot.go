@@ -35,9 +35,7 @@ func (j *job) oneShot(ctx context.Context) error {
 	if err := pruner.MeasureGradients(ctx); err != nil {
 		return err
 	}
-	if j.Scope == "global" || j.Scope == "auto" && j.Score == mask.GWP && j.Pattern.M == 0 {
-		pruner.Rule.ShareOut(j.targets, j.Rate)
-	}
+	j.shareOut(ctx, j.Scope == "global" || j.Scope == "auto" && j.Score == mask.GWP && j.Pattern.M == 0)
 	if j.Repair == "none" {
 		pruner.Cut()
 	} else if err := pruner.Refit(ctx); err != nil {

@@ -120,16 +120,9 @@ func (r *reporter) histogram() []float64 {
 
 // accuracyByClass leaves out classes with no images.
 func accuracyByClass(set *dataset.Set, outputs, top []int) (classes []report.Class, top1 []float64) {
-	images, right := make([]int, len(set.Classes())), make([]int, len(set.Classes()))
-	for i, label := range set.Labels() {
-		if images[label]++; top[i] == outputs[label] {
-			right[label]++
-		}
-	}
-	for class, name := range set.Classes() {
-		if images[class] > 0 {
-			classes, top1 = append(classes, report.Class{Name: name, Images: images[class]}), append(top1, 100*float64(right[class])/float64(images[class]))
-		}
+	labels := set.Labels()
+	for _, mark := range markClasses(labels, func(i int) bool { return top[i] == outputs[labels[i]] }) {
+		classes, top1 = append(classes, report.Class{Name: set.Classes()[mark.label], Images: mark.images}), append(top1, 100*mark.share())
 	}
 	return classes, top1
 }

@@ -44,6 +44,7 @@ func TestAResumedRunGivesTheSameBytesAndResult(t *testing.T) {
 	for name, change := range map[string]func(*gwp.Options){
 		"defaults":                   func(*gwp.Options) {},
 		"discriminator and new head": func(o *gwp.Options) { o.Method, o.Head, o.Scope = adapt.DANN, "new", "global" },
+		"channels":                   func(o *gwp.Options) { o.Pattern.Channel = true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := adapting(t, 12)

@@ -127,10 +127,11 @@ func (j *job) pursue(ctx context.Context, trainer *finetune.Trainer) error {
 
 // densePhase sums the squared gradients of the layers to prune, in so many of its last steps.
 func (j *job) densePhase(squaredSteps int) finetune.Phase {
-	phase := finetune.Phase{Name: "Training dense", Until: j.Steps / 2, RateFactor: 1, SquaredSteps: squaredSteps, Squares: map[*graph.Node]*graph.Node{}}
+	phase := finetune.Phase{Name: "Training dense", Until: j.Steps / 2, RateFactor: 1, SquaredSteps: squaredSteps, Tallies: map[*graph.Node]finetune.Tally{}}
 	for _, t := range j.targets {
 		if squaredSteps > 0 {
-			phase.Squares[t.Weight] = graph.Variable("squares", graph.State, nil, t.Weight.Shape...)
+			evidence := func(gradient *graph.Node) *graph.Node { return j.rule().Evidence(t, gradient) }
+			phase.Tallies[t.Weight] = finetune.Tally{Squares: j.rule().NewSquares(t), Of: evidence}
 		}
 	}
 	return phase
@@ -161,13 +162,11 @@ func (j *job) trainAndCut(ctx context.Context, trainer *finetune.Trainer, phase 
 		return err
 	}
 	for _, t := range j.targets {
-		if squares := phase.Squares[t.Weight]; squares != nil {
-			t.Squares = t.Canonical(squares.Data)
+		if squares := phase.Tallies[t.Weight].Squares; squares != nil {
+			j.rule().Learn(t, squares)
 		}
 	}
-	if j.Scope == "global" {
-		j.rule().ShareOut(j.targets, j.Rate)
-	}
+	j.shareOut(ctx, j.Scope == "global")
 	for _, t := range j.targets {
 		trainer.Mask(t.Weight, t.Stored(j.rule().Mask(t, t.Canonical(t.Weight.Data), 1)))
 		t.Squares = nil

@@ -3,8 +3,6 @@ package onnxio
 import (
 	"slices"
 
-	"google.golang.org/protobuf/proto"
-
 	"github.com/onnx-gwp/onnx-gwp/onnxio/onnxpb"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
@@ -13,18 +11,11 @@ import (
 // normalisation, and a ReLU before its head. The weights of both layers are zeros.
 // m must not be used afterwards.
 func (m *Model) WithBottleneck(head *Layer, width int, normalise bool) (_ *Model, err error) {
-	if err := try(func() {
-		m.insertBottleneck(head, width, normalise)
-		m.storeVariables(new(edits))
-	}); err != nil {
+	if err := try(func() { m.insertBottleneck(head, width, normalise) }); err != nil {
 		m.blame(&err)
 		return nil, err
 	}
-	data, err := proto.Marshal(m.file)
-	if err != nil {
-		return nil, err
-	}
-	return (&Model{name: m.name, files: m.files}).load(data)
+	return m.reloaded()
 }
 
 func (m *Model) insertBottleneck(head *Layer, width int, normalise bool) {

@@ -82,8 +82,10 @@ func (m *Model) newFrame() *frame {
 }
 
 // lowerExactly lowers the model as the file spells it.
-func (m *Model) lowerExactly(shapes []graph.Shape) *Network {
-	net, f := &Network{}, m.newFrame()
+func (m *Model) lowerExactly(shapes []graph.Shape) *Network { return m.lowerIn(m.newFrame(), shapes) }
+
+func (m *Model) lowerIn(f *frame, shapes []graph.Shape) *Network {
+	net := &Network{}
 	for i, v := range suppliedInputs(m.file.Graph) {
 		net.Inputs = append(net.Inputs, graph.Input(v.GetName(), shapes[i]...))
 		f.values[m.main.inputs[i]] = f.fold(value{net.Inputs[i], v.Element()})

@@ -72,6 +72,21 @@ func (m *Model) write(path string, limit int, last ...func(*edits)) (files []str
 	return files, nil
 }
 
+// reloaded is the model that writing and reading would give.
+func (m *Model) reloaded() (_ *Model, err error) {
+	var draft edits
+	defer draft.undo()
+	if err := try(func() { m.storeVariables(&draft) }); err != nil {
+		m.blame(&err)
+		return nil, err
+	}
+	data, err := proto.Marshal(m.file)
+	if err != nil {
+		return nil, err
+	}
+	return (&Model{name: m.name, files: m.files}).load(data)
+}
+
 // removeSideFiles only tidies up, so it cannot fail.
 func (m *Model) removeSideFiles(files, except []string) {
 	for _, side := range files {

@@ -29,6 +29,7 @@ func TestZoo(t *testing.T) {
 			expectSites(t, m, must(m.Lower(input.Shape.With(0, 3))))
 			evaluator(byCPU).agreesWithORT(t, m, path, 1e-3, samples...)
 			expectPyTorchGradients(t, m, joined(samples...), want)
+			t.Logf("%d units of channels", expectNarrowing(t, m, input).Units-1)
 		})
 	}
 }

@@ -34,7 +34,7 @@ func methodNames() (names []string) {
 }
 
 func (j *jobFlags) layers(g *pflag.FlagSet) {
-	g.Func("pattern", "`pattern`: unstructured, or N:M such as 2:4 (default unstructured)", func(text string) (err error) {
+	g.Func("pattern", "`pattern`: unstructured, N:M such as 2:4, or channel to remove whole filters (default unstructured)", func(text string) (err error) {
 		j.Pattern, err = mask.ParsePattern(text)
 		return err
 	})

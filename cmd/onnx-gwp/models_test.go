@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"os"
 	"testing"
 
 	"github.com/onnx-gwp/onnx-gwp/fixtures"
@@ -75,4 +76,12 @@ func TestABadTensorFileGetsOneLineAndNoOutput(t *testing.T) {
 		f.write("bad.npy", []byte(data))
 		f.refuses("bad.npy: .*"+cause, "prune digits.onnx --target bad.npy")
 	}
+
+	// The file is one hole, so it takes no room. Reading it would take 4 GB.
+	header := array("350000, 3, 32, 32")
+	f.write("large.npy", []byte(header))
+	if err := os.Truncate(f.path("large.npy"), int64(len(header))+350000*3*32*32*4); err != nil {
+		t.Fatal(err)
+	}
+	f.refuses("large.npy: it has over 1073741824 elements", "eval digits.onnx --data large.npy")
 }

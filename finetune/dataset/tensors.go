@@ -66,22 +66,24 @@ func ReadTensors(path string, names []string) (Tensors, error) {
 	if err := CheckTensorFile(path); err != nil {
 		return nil, err
 	}
-	t, err := SampleTensors(path, names, math.MaxInt, maxExampleElements, 0)
-	held := 0
-	for _, x := range t {
-		held += len(x.Data) + len(x.Data)/t.Len()
-	}
-	if held > maxExampleElements {
-		return nil, fmt.Errorf("%s: it has over %d elements, the most that are read whole", path, maxExampleElements)
-	}
-	return t, err
+	return drawTensors(path, names, 0, func(total, size int) (int, error) {
+		if total > maxExampleElements/size {
+			return 0, fmt.Errorf("it has over %d elements, the most that are read whole", maxExampleElements)
+		}
+		return total, nil
+	})
 }
 
 // SampleTensors draws examples at random from an .npz file with an array for each
 // input name. For a single input, an .npy file or the only array of an .npz file
 // serves too. It holds only what it draws: up to count examples, and beyond the
 // first, up to so many floats.
-func SampleTensors(path string, names []string, count, floats int, seed uint64) (t Tensors, err error) {
+func SampleTensors(path string, names []string, count, floats int, seed uint64) (Tensors, error) {
+	return drawTensors(path, names, seed, func(total, size int) (int, error) { return max(1, min(total, count, floats/size)), nil })
+}
+
+// drawTensors asks howMany once the headers have told the number and size of the examples.
+func drawTensors(path string, names []string, seed uint64, howMany func(total, size int) (int, error)) (t Tensors, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("%s: %w", path, err)
@@ -117,7 +119,11 @@ func SampleTensors(path string, names []string, count, floats int, seed uint64) 
 		}
 	}
 	total := arrays[0].shape[0]
-	places := drawPlaces(total, max(1, min(total, count, floats/size)), newRandom(seed, sampling, 0))
+	count, err := howMany(total, size)
+	if err != nil {
+		return nil, err
+	}
+	places := drawPlaces(total, count, newRandom(seed, sampling, 0))
 	for i, a := range arrays {
 		x, err := a.read(places)
 		if err != nil {

@@ -6,22 +6,31 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
 )
 
-// A Pattern keeps N weights in each run of M input channels. Its zero value is unstructured.
-type Pattern struct{ N, M int }
+// A Pattern keeps N weights in each run of M input channels, or removes whole
+// channels. Its zero value is unstructured.
+type Pattern struct {
+	N, M    int
+	Channel bool
+}
 
-// ParsePattern reads "unstructured" or "N:M".
+// ParsePattern reads "unstructured", "channel" or "N:M".
 func ParsePattern(text string) (p Pattern, err error) {
-	if text == p.String() {
-		return p, nil
+	for _, named := range []Pattern{{}, {Channel: true}} {
+		if text == named.String() {
+			return named, nil
+		}
 	}
 	if _, err := fmt.Sscanf(text, "%d:%d", &p.N, &p.M); err != nil || p.N < 1 || p.N >= p.M || p.String() != text {
-		return Pattern{}, fmt.Errorf("%q is not a pattern: use unstructured, or N:M with N below M, such as 2:4", text)
+		return Pattern{}, fmt.Errorf("%q is not a pattern: use unstructured, channel, or N:M with N below M, such as 2:4", text)
 	}
 	return p, nil
 }
 
 func (p Pattern) String() string {
-	if p.M == 0 {
+	switch {
+	case p.Channel:
+		return "channel"
+	case p.M == 0:
 		return "unstructured"
 	}
 	return fmt.Sprintf("%d:%d", p.N, p.M)

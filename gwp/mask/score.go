@@ -6,10 +6,12 @@ import (
 	"hash/fnv"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
 // A Score ranks weights. The lowest are pruned.
@@ -40,10 +42,11 @@ func (s Score) Batches(available int) int {
 type Target struct {
 	*onnxio.Layer
 	Rate float64
-	// Squares is the sum of each weight's squared gradients, if the score needs them.
+	// Squares is the sum over batches of [Rule.Evidence] squared, if the score needs it.
 	Squares []float32
 
 	filterFactors []float32 // on the GWP scores, or nil
+	removedInputs []bool    // as [Channels.Choose] left them
 }
 
 // A Rule turns a target's weights into a mask.
@@ -51,6 +54,63 @@ type Rule struct {
 	Score   Score
 	Pattern Pattern
 	Seed    uint64
+}
+
+// Evidence is what the scores take from a batch: the gradient of a target's weights. For
+// whole channels it is weight times gradient, summed over each input channel. That is the
+// gradient of a gain on the channel, and TransTailor's criterion.
+func (r Rule) Evidence(t *Target, gradient *graph.Node) *graph.Node {
+	if r.Pattern.Channel {
+		return t.SumByInput(graph.Mul(t.Weight, gradient))
+	}
+	return gradient
+}
+
+// NewSquares makes a variable to add up the squares of the evidence in.
+func (r Rule) NewSquares(t *Target) *graph.Node {
+	return graph.Variable("squares", graph.State, nil, r.Evidence(t, t.Weight).Shape...)
+}
+
+// Learn fills in a target's Squares from such a variable.
+func (r Rule) Learn(t *Target, squares *graph.Node) {
+	if t.Squares = squares.Data; !r.Pattern.Channel {
+		t.Squares = t.Canonical(squares.Data)
+	}
+}
+
+// inputScores are squares, so that those of several layers add up.
+func (r Rule) inputScores(t *Target) []float64 {
+	magnitudes, random, usual := t.inputMagnitudes(), r.random(t), mean(t.Squares)
+	scores, typical := slices.Clone(magnitudes), stat.Mean(magnitudes, nil)+1e-30
+	for i, magnitude := range magnitudes {
+		switch r.Score {
+		case GWP: // A channel that the examples leave silent is scored by its weights.
+			scores[i] = float64(t.Squares[i]) + usual*magnitude/typical
+		case GWPBatch:
+			scores[i] = float64(t.Squares[i])
+		case Gradient:
+			scores[i] = float64(t.Squares[i]) / (magnitude + 1e-30)
+		case Random:
+			scores[i] = random.Float64()
+		case Magnitude:
+		}
+	}
+	return scores
+}
+
+// inputMagnitudes is the sum of the squared weights of each input channel.
+func (t *Target) inputMagnitudes() []float64 {
+	sums := make([]float64, t.Channels)
+	for i, w := range t.Canonical(t.Weight.Data) {
+		sums[i/t.Taps%t.Channels] += float64(w) * float64(w)
+	}
+	return sums
+}
+
+func (r Rule) random(t *Target) *rand.Rand {
+	name := fnv.New64()
+	name.Write([]byte(t.Name))
+	return rand.New(rand.NewPCG(r.Seed, name.Sum64()))
 }
 
 func (r Rule) scores(t *Target, weights []float32) []float32 {
@@ -70,9 +130,7 @@ func (r Rule) scores(t *Target, weights []float32) []float32 {
 	case Gradient:
 		score = func(i int, _ float32) float32 { return t.Squares[i] }
 	case Random:
-		name := fnv.New64()
-		name.Write([]byte(t.Name))
-		random := rand.New(rand.NewPCG(r.Seed, name.Sum64()))
+		random := r.random(t)
 		score = func(int, float32) float32 { return random.Float32() }
 	default:
 		score = func(_ int, magnitude float32) float32 { return magnitude }

@@ -8,6 +8,15 @@ import (
 // Mask is 1 for each weight to keep and 0 for each to prune. With a stage below
 // one, it prunes only that share of what the target's rate asks for.
 func (r Rule) Mask(t *Target, weights []float32, stage float64) []float32 {
+	if r.Pattern.Channel {
+		mask := make([]float32, len(weights))
+		for i := range mask {
+			if !t.removedInputs[i/t.Taps%t.Channels] {
+				mask[i] = 1
+			}
+		}
+		return mask
+	}
 	scores, rate := r.scores(t, weights), t.Rate*stage
 	// The weights compete in sets, each of which loses its share.
 	size, stride := len(scores), 1

@@ -29,7 +29,7 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 		return err
 	}
 	loss, noises := probe(n)
-	sums := map[*graph.Node]*graph.Node{}
+	sums := map[*mask.Target]*graph.Node{}
 	sites := p.refittable(n)
 	ofWeights, ofProducts := p.gradients(sites, loss)
 	var rowSquares, updates []*graph.Node
@@ -38,9 +38,9 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 		rowSquares = append(rowSquares, graph.Sum(graph.Square(gradient), gradient.Rank()-1))
 	}
 	for i, gradient := range ofWeights {
-		weight := p.Targets[i].Weight
-		if sums[weight] = graph.Variable("squares", graph.State, nil, weight.Shape...); gradient != nil {
-			updates = append(updates, graph.Assign(sums[weight], graph.Add(sums[weight], graph.Square(gradient))))
+		t := p.Targets[i]
+		if sums[t] = p.Rule.NewSquares(t); gradient != nil {
+			updates = append(updates, graph.Assign(sums[t], graph.Add(sums[t], graph.Square(p.Rule.Evidence(t, gradient)))))
 		}
 	}
 	program, err := p.Engine.Compile(slices.Concat(rowSquares, updates)...)
@@ -51,7 +51,11 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 
 	batch, random := n.Inputs[0].Shape[0], p.random()
 	influences := make([]influence, len(sites))
-	err = progress.Each(ctx, "Scoring", p.Rule.Score.Batches(min(scoredExamples, p.Examples.Len())/batch), func(b int) error {
+	examples := scoredExamples
+	if p.Rule.Pattern.Channel {
+		examples *= 4 // A channel has one number from each batch, and no neighbours to be averaged with.
+	}
+	err = progress.Each(ctx, "Scoring", p.Rule.Score.Batches(min(examples, p.Examples.Len())/batch), func(b int) error {
 		for i, x := range p.Examples.Slice(b*batch, (b+1)*batch) {
 			copy(program.Input(n.Inputs[i]), x.Data)
 		}
@@ -72,7 +76,7 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 		return err
 	}
 	for _, t := range p.Targets {
-		if t.Squares = t.Canonical(sums[t.Weight].Data); slices.ContainsFunc(t.Squares, notFinite) {
+		if p.Rule.Learn(t, sums[t]); slices.ContainsFunc(t.Squares, notFinite) {
 			return fmt.Errorf("the gradients of %s are not finite on these inputs: check --preprocess", t.Name)
 		}
 	}
@@ -81,7 +85,7 @@ func (p *Pruner) MeasureGradients(ctx context.Context) (err error) {
 	for i, s := range sites {
 		p.influences[s.target] = influences[i]
 		// An activation can silence a filter on these examples, however much it matters on others.
-		if !t.canBeSilenced(s.Output) {
+		if !p.Rule.Pattern.Channel && !t.canBeSilenced(s.Output) {
 			s.target.WeighFilters()
 		}
 	}

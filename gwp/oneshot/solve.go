@@ -35,7 +35,9 @@ func (p *problem) solve(rule mask.Rule, stages int, keepVariance bool) (err erro
 	defer iterate.Close()
 
 	rounds := append(slices.Repeat([]int{2}, stages-1), stages)
-	if rule.Score != mask.GWP {
+	if rule.Pattern.Channel { // These were chosen beforehand, and leave more to make up for.
+		rounds = []int{6 * stages}
+	} else if rule.Score != mask.GWP {
 		rounds = []int{3 * stages}
 	}
 	for stage, count := range rounds {
