@@ -41,17 +41,16 @@ func (j *job) chooseChannels() error {
 	return nil
 }
 
-// inputShapes are those of one example.
 func (j *job) inputShapes() (shapes []graph.Shape, err error) {
-	if j.notImages == nil {
-		return []graph.Shape{j.Input.Shape(1)}, nil
+	switch {
+	case j.notImages == nil:
+		return shapesForOne(j.model, &j.Input), nil
+	case j.Target == "":
+		return shapesForOne(j.model, nil), nil
 	}
-	examples, err := randomTensors(j.model, 1, j.Seed)
-	if j.Target != "" {
-		examples, _, err = j.readTensors()
-	}
+	examples, _, err := j.readTensors()
 	for _, x := range examples {
-		shapes = append(shapes, graph.Shape(x.Shape).With(0, 1))
+		shapes = append(shapes, graph.Shape(x.Shape).With(0, j.examBatchSize()))
 	}
 	return shapes, err
 }

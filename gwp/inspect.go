@@ -98,7 +98,7 @@ func Inspect(ctx context.Context, o InspectOptions) (_ *Inspection, err error) {
 	default:
 		return nil, err
 	}
-	network, err := lowerForOne(model, images)
+	network, err := model.Lower(shapesForOne(model, images)...)
 	switch {
 	case err != nil && o.Signal:
 		return nil, err
@@ -155,9 +155,8 @@ func countParameters(variables ...*graph.Node) (count int) {
 	return count
 }
 
-// lowerForOne lowers a model for one example, or for the batch that its file fixes.
-func lowerForOne(m *onnxio.Model, images *finetune.ImageInput) (*onnxio.Network, error) {
-	var shapes []graph.Shape
+// shapesForOne suit one example, or the batch that the file fixes.
+func shapesForOne(m *onnxio.Model, images *finetune.ImageInput) (shapes []graph.Shape) {
 	for _, input := range m.Inputs() {
 		shape := graph.Shape(slices.Clone(input.Dims))
 		for axis, length := range shape {
@@ -173,7 +172,7 @@ func lowerForOne(m *onnxio.Model, images *finetune.ImageInput) (*onnxio.Network,
 		}
 		shapes = append(shapes, shape)
 	}
-	return m.Lower(shapes...)
+	return shapes
 }
 
 func (r *Inspection) layerAt(site onnxio.Site) *InspectedLayer {

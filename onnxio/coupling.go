@@ -29,7 +29,7 @@ type CoupledLayer struct {
 	Positions int
 }
 
-// Couple follows the channels through the model, on inputs of the given shapes but for their batch size.
+// Couple follows the channels through the model, on inputs of the given shapes, which the file must take as it is.
 func (m *Model) Couple(shapes ...graph.Shape) (_ *Coupling, err error) {
 	if err := m.Check(); err != nil {
 		return nil, err

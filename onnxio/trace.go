@@ -44,12 +44,6 @@ var (
 )
 
 func (m *Model) trace(shapes []graph.Shape) *tracer {
-	shapes = slices.Clone(shapes)
-	for i, input := range m.Inputs() {
-		if len(input.Dims) > 0 {
-			shapes[i] = shapes[i].With(0, max(1, input.Dims[0]))
-		}
-	}
 	t := &tracer{model: m, frame: m.newFrame(), fed: m.downstreamOf(m.main.inputs), strands: map[*wire]strand{}}
 	m.lowerIn(t.frame, shapes)
 	t.fresh(1) // the fixed unit
@@ -120,6 +114,9 @@ func (t *tracer) throughLayer(l *Layer) strand {
 		in.units = make([]int, l.Channels*l.Groups)
 	}
 	coupled := CoupledLayer{Layer: l, FilterUnits: out.units, Positions: t.shape(y).Size() / l.Filters}
+	if l.Kind == "ConvTranspose" {
+		coupled.Positions = t.shape(x).Size() / l.Channels
+	}
 	if l.Groups == 1 {
 		coupled.InputUnits = in.units
 		t.cut(l.weight, strand{1 - l.filterAxis(), in.units})
