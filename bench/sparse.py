@@ -15,7 +15,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 BINARY = ROOT / "bin" / "onnx-gwp"
-RATES = (0, 50, 70, 80, 90, 95)
+RATES = (0, 50, 70, 80, 90)
 ENGINES = ("native", "ort")
 
 

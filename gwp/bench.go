@@ -110,7 +110,8 @@ func (s *Speed) time(ctx context.Context, w *workload, o BenchOptions) error {
 			}
 		}
 		if rate := float64(burst*o.Batch) / time.Since(start).Seconds(); rate > s.ImagesPerSecond {
-			if s.ImagesPerSecond = rate; w.program != nil {
+			// A GPU's profile takes a run of its own, so one will do.
+			if s.ImagesPerSecond = rate; w.program != nil && (burst == 1 || s.Profile == nil) {
 				s.Profile = w.program.Profile()
 			}
 		}
