@@ -72,7 +72,7 @@ func TestPatternRunsAlongInputChannels(t *testing.T) {
 	if diff := cmp.Diff([]float32{0, 1, 0, 1, 1, 0, 1, 0}, got); diff != "" {
 		t.Error(diff)
 	}
-	for _, bad := range []string{"4:2", "0:4", "2:4x", "2", "channel"} {
+	for _, bad := range []string{"4:2", "0:4", "2:4x", "2", "filters"} {
 		if _, err := ParsePattern(bad); err == nil {
 			t.Errorf("%q is accepted", bad)
 		}
