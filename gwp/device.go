@@ -37,11 +37,12 @@ func (h Hardware) open(threads int) (engines, error) {
 			return engines{}, fmt.Errorf("--device cuda: %w", err)
 		}
 		return e, nil
-	case cmp.Or(h.Precision, engine.FP32) != engine.FP32:
-		return engines{}, usage("--precision %s needs --device cuda: the CPU computes in fp32", h.Precision)
+	case h.Precision == engine.TF32:
+		return engines{}, usage("--precision tf32 needs --device cuda")
 	}
-	native := cpu.New(threads)
-	return engines{exact: native, fast: native}, nil
+	exact, fast := cpu.New(threads), cpu.New(threads)
+	fast.BF16 = h.Precision == engine.BF16
+	return engines{exact: exact, fast: fast}, fast.Check()
 }
 
 func (h Hardware) openCUDA() (engines, error) {

@@ -113,7 +113,7 @@ func deviceFlag(group *pflag.FlagSet, h *gwp.Hardware) {
 }
 
 func precisionFlag(group *pflag.FlagSet, h *gwp.Hardware) {
-	group.StringVar((*string)(&h.Precision), "precision", "", "`type` to multiply in: fp32, or on a GPU tf32 or bf16 (default fp32, or tf32 on a GPU)")
+	group.StringVar((*string)(&h.Precision), "precision", "", "`type` to multiply in: fp32, bf16, or on a GPU tf32 (default fp32, or tf32 on a GPU)")
 }
 
 func machineFlags(f *flags, threads *int, runtime *string) *pflag.FlagSet {

@@ -28,22 +28,25 @@ type blocking struct {
 	columnTasks cut
 	prologue    *routine
 	finish      finish
+	paired      bool // whether the factors are rounded to bfloat16
 
 	dst         *buffer // the result, once for each part
 	size, pitch int     // of the result
 }
 
 func (c *compiler) block(p product) *blocking {
-	depth, strip := productDepth, stripRows
+	depth, strip, paired := productDepth, stripRows, c.rounds && p.suitsPairs()
 	t, copiesLeft := p.left.(transposed)
 	if copiesLeft {
 		// A strip of it is copied, and should stay in the first-level cache.
-		depth /= 4
+		if depth /= 4; paired {
+			depth *= 2
+		}
 		if _, ok := t.factor.(*patches); ok {
 			strip = productRows // Those come in pieces that are small already.
 		}
 	}
-	b := &blocking{product: p, Set: c.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, pitch: p.columns}
+	b := &blocking{product: p, Set: c.Set, depthBlock: evenCut(p.depth, depth, 4).size, prologue: &routine{}, paired: paired, pitch: p.columns}
 	if b.size = p.batches * p.rows * p.columns; p.sideBySide {
 		b.pitch *= p.batches
 	}

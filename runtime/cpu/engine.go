@@ -7,6 +7,7 @@
 package cpu
 
 import (
+	"fmt"
 	"runtime"
 
 	"github.com/onnx-gwp/onnx-gwp/runtime/cpu/kernels"
@@ -17,6 +18,9 @@ import (
 // Engine compiles graphs for the CPU.
 type Engine struct {
 	Threads int
+	// BF16 rounds the factors of matrix products and direct convolutions to bfloat16. Winograd's
+	// transforms would magnify that error, and save more arithmetic in float32.
+	BF16 bool
 	// Kernels overrides [kernels.Default].
 	Kernels *kernels.Set
 }
@@ -43,16 +47,26 @@ func (e *Engine) Compile(outputs ...*graph.Node) (_ engine.Program, err error) {
 }
 
 func (e *Engine) target() (t target, err error) {
-	if t = (target{e.Kernels, e.Threads}); t.Set == nil {
+	if t = (target{e.Kernels, e.Threads, e.BF16}); t.Set == nil {
 		t.Set, err = kernels.Default()
 	}
+	if err == nil && e.BF16 && !t.BF16 {
+		err = fmt.Errorf("bf16 takes a processor with AVX-512 BF16, or a GPU; the %v kernels in use here have only fp32", t.Set)
+	}
 	return t, err
+}
+
+// Check tells why the engine cannot run on this processor, if it cannot.
+func (e *Engine) Check() error {
+	_, err := e.target()
+	return err
 }
 
 // A target compiles graphs that are already lowered.
 type target struct {
 	*kernels.Set
 	threads int
+	rounds  bool // to bfloat16
 }
 
 func (t target) Compile(outputs ...*graph.Node) (engine.Program, error) {

@@ -24,7 +24,7 @@ func (e *Engine) Peak() (name string, gflops float64, err error) {
 		var all sync.WaitGroup
 		for range t.threads {
 			all.Go(func() {
-				p := &kernels.Product{C: ones(rows, columns), A: ones(rows, depth), B: ones(depth, columns), Rows: rows, Columns: columns, Depth: depth}
+				p := &kernels.Product{C: ones(rows, columns), A: ones(rows, depth), B: ones(depth, columns), Rows: rows, Columns: columns, Depth: depth, Paired: t.rounds}
 				for range repeats {
 					t.Multiply(p)
 				}
@@ -32,6 +32,9 @@ func (e *Engine) Peak() (name string, gflops float64, err error) {
 		}
 		all.Wait()
 		gflops = max(gflops, float64(2*rows*columns*depth*repeats*t.threads)/float64(time.Since(began).Nanoseconds()))
+	}
+	if t.rounds {
+		return t.Name + ", bf16", 2 * gflops, nil
 	}
 	return t.Name, gflops, nil
 }

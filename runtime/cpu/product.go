@@ -42,6 +42,9 @@ func (c *compiler) multiply(p product, result *buffer) {
 	if m, ok := p.right.(*matrices); ok && m.constant && p.batches == 1 && p.rows <= productRows {
 		b.right = c.prepack(m, p.depth, b.columnBlocks)
 	}
+	if b.paired {
+		b.left, b.right = pairedLeft(c.Set, b.left), paired{b.right, c.Set, false}
+	}
 	c.reserve(b.rightSize() + padded(b.strip)*padded(b.depthBlock))
 	tasks := b.parts.count * p.batches * b.columnTasks.count * b.rowBlocks.count
 	if b.dst = result; b.parts.count == 1 {
@@ -100,7 +103,8 @@ func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
 				}
 				b.Multiply(&kernels.Product{
 					C: out.From(strip.from, 0), A: b.left.block(w.scratch[b.rightSize():], batch, strip, k), B: w.right,
-					Rows: strip.len(), Columns: columns.len(), Depth: k.len(), Accumulate: k.from > depth.from, Finish: finish, Ahead: &w.ahead,
+					Rows: strip.len(), Columns: columns.len(), Depth: b.steps(k), Paired: b.paired,
+					Accumulate: k.from > depth.from, Finish: finish, Ahead: &w.ahead,
 				})
 				if k.to == depth.to {
 					epilogue.run(w, slot, strip.shifted(top), columns.shifted(left))

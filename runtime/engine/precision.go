@@ -9,6 +9,6 @@ const (
 	FP32 Precision = "fp32"
 	// TF32 rounds the factors to 11 bits as it multiplies them.
 	TF32 Precision = "tf32"
-	// BF16 rounds them to 8 bits, and stores results and activations so too.
+	// BF16 rounds them to 8 bits. A GPU stores results and activations so too.
 	BF16 Precision = "bf16"
 )

@@ -80,6 +80,31 @@ func avx512() *Set {
 	s.sparse[13] = sparse14AVX512
 	s.transpose = transposeAVX512
 	s.copyRows = copyRowsAVX512
+	s.maps[Pair] = mapPairAVX512
+	s.pairTiles[0][0] = pairTile1x1AVX512
+	s.pairTiles[0][1] = pairTile1x2AVX512
+	s.pairTiles[0][2] = pairTile1x3AVX512
+	s.pairTiles[0][3] = pairTile1x4AVX512
+	s.pairTiles[1][0] = pairTile2x1AVX512
+	s.pairTiles[1][1] = pairTile2x2AVX512
+	s.pairTiles[1][2] = pairTile2x3AVX512
+	s.pairTiles[1][3] = pairTile2x4AVX512
+	s.pairTiles[2][0] = pairTile3x1AVX512
+	s.pairTiles[2][1] = pairTile3x2AVX512
+	s.pairTiles[2][2] = pairTile3x3AVX512
+	s.pairTiles[2][3] = pairTile3x4AVX512
+	s.pairTiles[3][0] = pairTile4x1AVX512
+	s.pairTiles[3][1] = pairTile4x2AVX512
+	s.pairTiles[3][2] = pairTile4x3AVX512
+	s.pairTiles[3][3] = pairTile4x4AVX512
+	s.pairTiles[4][0] = pairTile5x1AVX512
+	s.pairTiles[4][1] = pairTile5x2AVX512
+	s.pairTiles[4][2] = pairTile5x3AVX512
+	s.pairTiles[4][3] = pairTile5x4AVX512
+	s.pairTiles[5][0] = pairTile6x1AVX512
+	s.pairTiles[5][1] = pairTile6x2AVX512
+	s.pairTiles[5][2] = pairTile6x3AVX512
+	s.pairTiles[5][3] = pairTile6x4AVX512
 	return s
 }
 
@@ -304,3 +329,78 @@ func transposeAVX512(dst *float32, dstRow int, src *float32, srcRow, blocks int)
 
 //go:noescape
 func copyRowsAVX512(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)
+
+//go:noescape
+func mapPairAVX512(dst *float32, dstSkip int, x *float32, xSkip, xStep int, y *float32, ySkip, yStep int, z *float32, zSkip, zStep, rows, columns int, after *After)
+
+//go:noescape
+func pairTile1x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile1x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile1x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile1x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile2x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile2x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile2x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile2x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile3x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile3x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile3x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile3x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile4x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile4x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile4x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile4x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile5x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile5x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile5x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile5x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile6x1AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile6x2AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile6x3AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+
+//go:noescape
+func pairTile6x4AVX512(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)

@@ -18,25 +18,26 @@ import (
 // A Set is the kernels for one instruction set.
 type Set struct {
 	Name        string
-	Lanes       int // floats in a vector
-	TileColumns int // columns of a product that are held in registers
+	Lanes       int  // floats in a vector
+	TileColumns int  // columns of a product that are held in registers
+	BF16        bool // whether it has [Set.PairRows] and paired products
 
 	plain bool // whether the twins in plain Go stand in for the fields below
 
-	tiles       [TileRows][4]func(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
-	maps        [formulas]func(dst *float32, dstSkip int, x *float32, xSkip, xStep int, y *float32, ySkip, yStep int, z *float32, zSkip, zStep, rows, columns int, after *After)
-	foldColumns [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
-	foldRows    [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
-	transforms  [len(winograd.Transforms)]func(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
-	groupDot    func(dst *float32, dstRow int, x *float32, xRow int, y *float32, yRow, rows, columns int)
-	stencils    [2][2]func(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
-	sparse      [SparseVectors]func(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
-	copyRows    func(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)
-	transpose   func(dst *float32, dstRow int, src *float32, srcRow, blocks int)
+	tiles, pairTiles [TileRows][4]func(c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After)
+	maps             [formulas]func(dst *float32, dstSkip int, x *float32, xSkip, xStep int, y *float32, ySkip, yStep int, z *float32, zSkip, zStep, rows, columns int, after *After)
+	foldColumns      [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
+	foldRows         [folds]func(dst, x *float32, xRow int, y *float32, yRow, rows, columns int)
+	transforms       [len(winograd.Transforms)]func(dst *float32, dstOffset, dstRow, dstColumn int, dstValid uint64, src *float32, srcOffset, srcRow, srcColumn int, srcValid uint64, channels int)
+	groupDot         func(dst *float32, dstRow int, x *float32, xRow int, y *float32, yRow, rows, columns int)
+	stencils         [2][2]func(dst *float32, dstStep int, src *float32, srcStep int, weights *float32, taps *Tap, count, pixels, channels int, bias *float32, column int, after *After, ahead *uintptr, aheadStep int)
+	sparse           [SparseVectors]func(sums, panel *float32, rows *sparseRow, count int, terms *Term, accumulate int)
+	copyRows         func(dst *float32, dstRow int, src *float32, srcRow, rows, columns int)
+	transpose        func(dst *float32, dstRow int, src *float32, srcRow, blocks int)
 }
 
 // Plain is the set in plain Go, which runs anywhere.
-var Plain = &Set{Name: "go", Lanes: 8, TileColumns: 16, plain: true}
+var Plain = &Set{Name: "go", Lanes: 8, TileColumns: 16, BF16: true, plain: true}
 
 // Available lists the sets that this processor can run, the default first.
 func Available() []*Set { return append(vectorSets(), Plain) }

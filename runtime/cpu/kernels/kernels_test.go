@@ -86,9 +86,46 @@ func TestMultiply(t *testing.T) {
 	})
 }
 
+func TestPairedProductsAreThoseOfRoundedFactors(t *testing.T) {
+	// Eight significant bits, with ties to even.
+	rounded := func(m Matrix) Matrix {
+		m.Data = slices.Clone(m.Data)
+		for i, x := range m.Data {
+			fraction, exponent := math.Frexp(float64(x))
+			m.Data[i] = float32(math.Ldexp(math.RoundToEven(256*fraction), exponent-8))
+		}
+		return m
+	}
+	for _, set := range Available() {
+		if !set.BF16 {
+			continue
+		}
+		for seed := range uint64(200) {
+			t := trial{t, rand.New(rand.NewPCG(seed, 0)), set}
+			p := Product{Rows: t.size(14), Columns: t.size(140), Depth: t.size(70), Accumulate: t.IntN(2) == 0}
+			p.C, p.A, p.B = t.matrix(p.Rows, p.Columns), t.matrix(p.Rows, p.Depth), t.matrix(p.Depth, (p.Columns+15)&^15)
+			if t.IntN(2) == 0 {
+				p.A = t.matrix(p.Depth, p.Rows).T()
+			}
+			p.B.Data[0] = 1 + 1.0/256 // a tie
+			want := p
+			want.C.Data, want.A, want.B = slices.Clone(p.C.Data), rounded(p.A), rounded(p.B)
+			Plain.Multiply(&want)
+
+			set.PairRows(p.Depth, p.Rows, p.A.T(), p.A.T())
+			set.PairRows(p.Depth, p.Columns, p.B, p.B)
+			p.Depth, p.Paired = Pairs(p.Depth), true
+			set.Multiply(&p)
+			if i := firstDifference(want.C.Data, p.C.Data, 2e-6, 2e-5); i >= 0 {
+				t.Fatalf("%v, seed %d, element %d: got %g, want %g", set, seed, i, p.C.Data[i], want.C.Data[i])
+			}
+		}
+	}
+}
+
 func TestMap(t *testing.T) {
 	againstTwins(t, func(t trial) ([]float32, func(*Set)) {
-		f, rows, columns := Formula(t.IntN(int(formulas))), t.size(4), t.size(90)
+		f, rows, columns := Formula(t.IntN(int(Pair))), t.size(4), t.size(90)
 		operand := func() Matrix {
 			return []Matrix{t.matrix(rows, columns), {t.floats(columns), 0, 1}, {t.floats(rows), 1, 0}, {t.floats(1), 0, 0}}[t.IntN(4)]
 		}

@@ -25,6 +25,7 @@ const (
 	Sigmoid
 	Tanh
 	Erf
+	Pair // only in a set with BF16
 	formulas
 )
 
@@ -47,6 +48,7 @@ var twins = [formulas]func(x, y, z float32) float32{
 	Sigmoid: func(x, _, _ float32) float32 { return float32(1 / (1 + math.Exp(float64(-x)))) },
 	Tanh:    func(x, _, _ float32) float32 { return float32(math.Tanh(float64(x))) },
 	Erf:     func(x, _, _ float32) float32 { return float32(math.Erf(float64(x))) },
+	Pair:    func(x, y, _ float32) float32 { return pairOf(x, y) },
 }
 
 func choose(condition bool, yes, no float32) float32 {

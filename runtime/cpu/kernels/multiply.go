@@ -9,6 +9,7 @@ type Product struct {
 	C, A, B              Matrix
 	Rows, Columns, Depth int
 	Accumulate           bool
+	Paired               bool // whether the depth of A and B went through [Set.PairRows]
 	Finish
 	// Ahead, if not nil, is fetched during the arithmetic, and left empty.
 	Ahead *Prefetch
@@ -30,7 +31,10 @@ func (s *Set) Multiply(p *Product) {
 	vectors := [2]int{s.TileColumns / s.Lanes, (widths[1] + s.Lanes - 1) / s.Lanes}
 	turnsOf := [2]int{whole / s.TileColumns * turns, min(1, widths[1]) * turns}
 	ahead, aheadStep := p.Ahead.spread((turnsOf[0] + turnsOf[1]) * ((p.Rows + TileRows - 1) / TileRows))
-	aheadAt, bias := 0, p.bias(p.Columns)
+	aheadAt, bias, tiles := 0, p.bias(p.Columns), &s.tiles
+	if p.Paired {
+		tiles = &s.pairTiles
+	}
 	for i, rows := 0, 0; i < p.Rows; i += rows {
 		// A tile of one or two rows would take as long as one of four.
 		if rows = min(TileRows, p.Rows-i); p.Rows-i == TileRows+1 || p.Rows-i == TileRows+2 {
@@ -38,7 +42,7 @@ func (s *Set) Multiply(p *Product) {
 		}
 		for part, width := range widths {
 			if j := part * whole; width > 0 {
-				s.tiles[rows-1][vectors[part]-1](&p.C.Data[i*p.C.Row+j], p.C.Row*floatBytes,
+				tiles[rows-1][vectors[part]-1](&p.C.Data[i*p.C.Row+j], p.C.Row*floatBytes,
 					&p.A.Data[i*p.A.Row], p.A.Row*floatBytes, p.A.Step*floatBytes, &p.B.Data[j], p.B.Row*floatBytes,
 					p.Depth, width, asInt(p.Accumulate), ahead, aheadAt, aheadStep, bias, j*floatBytes, p.Clamp)
 				aheadAt += turnsOf[part] * aheadStep
@@ -56,7 +60,11 @@ func (p *Product) multiply() {
 		for k := range p.Depth {
 			a := *p.A.at(i, k)
 			for j, b := range p.B.From(k, 0).Data[:len(c)] {
-				c[j] += a * b
+				if p.Paired {
+					c[j] += pairProduct(a, b)
+				} else {
+					c[j] += a * b
+				}
 			}
 		}
 		p.apply(c)

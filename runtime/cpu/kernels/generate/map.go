@@ -40,74 +40,72 @@ func binary(op string) func(a *assembler, x, y, z string) {
 
 type mapOperand struct{ name, pointer, step string }
 
-// maps emits the elementwise kernels. A "Skip" is the distance from the end of
+// mapOf emits an elementwise kernel. A "Skip" is the distance from the end of
 // a row's whole vectors to the start of the next row.
-func (a *assembler) maps() {
+func (a *assembler) mapOf(f formula) {
 	const (
 		signature = "dst *float32, dstSkip int, x *float32, xSkip, xStep int, y *float32, ySkip, yStep int, z *float32, zSkip, zStep, rows, columns int, after *After"
 		results   = 6  // the first of their registers
 		after     = 10 // likewise
 	)
-	for _, f := range formulas {
-		operands := []mapOperand{{"x", "SI", "R8"}, {"y", "BX", "R9"}, {"z", "DX", "R10"}}[:f.arity]
-		a.function("map"+f.name, "maps["+f.name+"]", signature, f.arity*mapUnroll, func() {
-			ifAfter := func(body func()) { a.op("TESTQ", "R13", "R13"); a.unless("JEQ", body) }
-			a.setTail("columns")
-			a.alignFrame("R11")
-			a.fetch("dst", "DI", "rows", "R12", "after", "R13")
-			ifAfter(func() {
-				for i := range 4 {
-					a.broadcast(a.v(after+i), at("R13", 4*i))
-				}
-			})
-			for i, o := range operands {
-				a.fetch(o.name, o.pointer, o.name+"Step", o.step)
-				a.op("IMULQ", number(a.lanes), o.step)
-				a.op("TESTQ", o.step, o.step)
-				a.unless("JNE", func() { a.spread(o, i) })
+	operands := []mapOperand{{"x", "SI", "R8"}, {"y", "BX", "R9"}, {"z", "DX", "R10"}}[:f.arity]
+	a.function("map"+f.name, "maps["+f.name+"]", signature, f.arity*mapUnroll, func() {
+		ifAfter := func(body func()) { a.op("TESTQ", "R13", "R13"); a.unless("JEQ", body) }
+		a.setTail("columns")
+		a.alignFrame("R11")
+		a.fetch("dst", "DI", "rows", "R12", "after", "R13")
+		ifAfter(func() {
+			for i := range 4 {
+				a.broadcast(a.v(after+i), at("R13", 4*i))
 			}
-			top, end := a.newLabel(), a.newLabel()
-			a.place(top)
-			a.sweep("columns", mapUnroll, func(vectors int, partial bool) {
-				for vector := range vectors {
-					registers := []string{a.v(results + vector), a.v(1), a.v(2)}
-					for i, o := range operands {
-						a.load(registers[i], at(o.pointer, vector*a.bytes()), partial)
-					}
-					f.emit(a, registers[0], registers[1], registers[2])
-				}
-				ifAfter(func() {
-					for vector := range vectors {
-						x := a.v(results + vector)
-						a.mulAdd(x, a.v(after), a.v(after+1))
-						a.apply("MAX", x, a.v(after+2), x)
-						a.apply("MIN", x, a.v(after+3), x)
-					}
-				})
-				for vector := range vectors {
-					a.store(at("DI", vector*a.bytes()), results+vector, partial)
-				}
-				if !partial {
-					for _, o := range operands {
-						a.op("LEAQ", indexed(o.pointer, o.step, vectors, 0), o.pointer)
-					}
-					a.skip(vectors, "DI")
-				}
-			})
-			a.op("DECQ", "R12")
-			a.op("JEQ", end)
-			a.op("ADDQ", a.arg("dstSkip"), "DI")
-			for i, o := range operands {
-				a.op("TESTQ", o.step, o.step)
-				a.either("JNE", func() { a.op("ADDQ", a.arg(o.name+"Skip"), o.pointer) }, func() {
-					a.op("CMPQ", a.arg(o.name+"Skip"), "$0")
-					a.unless("JEQ", func() { a.advance(o.name, o.name+"Skip"); a.spread(o, i) })
-				})
-			}
-			a.op("JMP", top)
-			a.place(end)
 		})
-	}
+		for i, o := range operands {
+			a.fetch(o.name, o.pointer, o.name+"Step", o.step)
+			a.op("IMULQ", number(a.lanes), o.step)
+			a.op("TESTQ", o.step, o.step)
+			a.unless("JNE", func() { a.spread(o, i) })
+		}
+		top, end := a.newLabel(), a.newLabel()
+		a.place(top)
+		a.sweep("columns", mapUnroll, func(vectors int, partial bool) {
+			for vector := range vectors {
+				registers := []string{a.v(results + vector), a.v(1), a.v(2)}
+				for i, o := range operands {
+					a.load(registers[i], at(o.pointer, vector*a.bytes()), partial)
+				}
+				f.emit(a, registers[0], registers[1], registers[2])
+			}
+			ifAfter(func() {
+				for vector := range vectors {
+					x := a.v(results + vector)
+					a.mulAdd(x, a.v(after), a.v(after+1))
+					a.apply("MAX", x, a.v(after+2), x)
+					a.apply("MIN", x, a.v(after+3), x)
+				}
+			})
+			for vector := range vectors {
+				a.store(at("DI", vector*a.bytes()), results+vector, partial)
+			}
+			if !partial {
+				for _, o := range operands {
+					a.op("LEAQ", indexed(o.pointer, o.step, vectors, 0), o.pointer)
+				}
+				a.skip(vectors, "DI")
+			}
+		})
+		a.op("DECQ", "R12")
+		a.op("JEQ", end)
+		a.op("ADDQ", a.arg("dstSkip"), "DI")
+		for i, o := range operands {
+			a.op("TESTQ", o.step, o.step)
+			a.either("JNE", func() { a.op("ADDQ", a.arg(o.name+"Skip"), o.pointer) }, func() {
+				a.op("CMPQ", a.arg(o.name+"Skip"), "$0")
+				a.unless("JEQ", func() { a.advance(o.name, o.name+"Skip"); a.spread(o, i) })
+			})
+		}
+		a.op("JMP", top)
+		a.place(end)
+	})
 }
 
 // spread serves an operand whose step is zero. Its one value for the row is

@@ -5,12 +5,12 @@ import "fmt"
 const tileRows = 6
 
 // tiles emits the matrix product for every tile up to the full one.
-func (a *assembler) tiles() {
+func (a *assembler) tiles(name string, multiply func(sum, x, y string)) {
 	const signature = "c *float32, cRow int, a *float32, aRow, aStep int, b *float32, bStep, depth, columns, accumulate int, ahead *uintptr, aheadAt, aheadStep int, bias *float32, column int, after *After"
 	for rows := 1; rows <= tileRows; rows++ {
 		for vectors := 1; vectors <= a.tileVectors; vectors++ {
-			t := tile{a, rows, vectors}
-			a.function(fmt.Sprintf("tile%dx%d", rows, vectors), fmt.Sprintf("tiles[%d][%d]", rows-1, vectors-1), signature, 0, t.emit)
+			t := tile{a, rows, vectors, multiply}
+			a.function(fmt.Sprintf("%s%dx%d", name, rows, vectors), fmt.Sprintf("%ss[%d][%d]", name, rows-1, vectors-1), signature, 0, t.emit)
 		}
 	}
 }
@@ -19,6 +19,7 @@ func (a *assembler) tiles() {
 type tile struct {
 	*assembler
 	rows, vectors int
+	multiply      func(sum, x, y string)
 }
 
 func (t tile) sum(row, vector int) int { return row*t.vectors + vector }
@@ -63,7 +64,7 @@ func (t tile) rankOne() {
 		element := t.v(spare + t.tileVectors + row%2)
 		t.broadcast(element, indexed([]string{"SI", "DX"}[row/3], "R8", row%3, 0))
 		for vector := range t.vectors {
-			t.addProduct(t.v(t.sum(row, vector)), element, t.v(spare+vector))
+			t.multiply(t.v(t.sum(row, vector)), element, t.v(spare+vector))
 		}
 	}
 	t.op("ADDQ", "R9", "SI")
