@@ -13,7 +13,7 @@ import resource
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -28,6 +28,7 @@ class Case:
     batch: int = 32
     size: int = 224
     train: bool = True
+    precision: str = "fp32"
 
 
 def vision(name: str, batch: int = 32, size: int = 224, *, train: bool = True) -> Case:
@@ -35,8 +36,10 @@ def vision(name: str, batch: int = 32, size: int = 224, *, train: bool = True) -
 
 
 CONVOLUTIONAL = ("resnet18", "resnet50", "mobilenet_v2")
+TRAINING = [*map(vision, CONVOLUTIONAL), vision("alexnet"), Case("vit_tiny_patch16_224")]
 SUITES = {
-    "training": [*map(vision, CONVOLUTIONAL), vision("alexnet"), Case("vit_tiny_patch16_224")],
+    "training": TRAINING,
+    "bf16": [replace(case, precision="bf16") for case in TRAINING],
     "untuned": [
         vision("resnext50_32x4d", 8, 160),
         vision("efficientnet_b0", 16, 192),
@@ -73,7 +76,9 @@ def time_pytorch(case: Case) -> dict[str, float]:
     while len(times) < 4 or sum(times[1:]) < SECONDS:
         began = time.perf_counter()
         sgd.zero_grad()
-        torch.nn.functional.cross_entropy(model(images), labels).backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=case.precision == "bf16"):
+            loss = torch.nn.functional.cross_entropy(model(images), labels)
+        loss.backward()
         sgd.step()
         times.append(time.perf_counter() - began)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -120,7 +125,7 @@ def measure(*command: object) -> dict[str, float]:
 def row(case: Case, rounds: int) -> str:
     flags = ["--json", "--time", f"{SECONDS}s", "--batch", case.batch] + ["--train"] * case.train
     commands = (
-        [BINARY, "bench", exported(case), *flags],
+        [BINARY, "bench", exported(case), "--precision", case.precision, *flags],
         [sys.executable, __file__, "--peer", json.dumps(vars(case))],
     )
     turns = [[measure(*command) for command in commands] for _ in range(rounds)]

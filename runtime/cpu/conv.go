@@ -49,19 +49,27 @@ func (p *patches) block(scratch []float32, group int, pixels, columns span) kern
 	block := kernels.Rows(scratch, padded(columns.len()))
 	for line, r := range p.runsOf(pixels) {
 		dst := block.From(line*p.out[1]+r.outputs.from-pixels.from, 0)
-		if p.rowTaps(line).len()*r.taps.len() < p.Taps() {
-			kernels.Fill(r.outputs.len(), columns.len(), dst, 0)
+		done := 0
+		padUpTo := func(column int) {
+			if column > done {
+				kernels.Fill(r.outputs.len(), column-done, dst.From(0, done), 0)
+			}
 		}
 		for part, src := range p.sources(group, line, r, columns) {
-			p.Copy(r.outputs.len(), part.len(), dst.From(0, part.from-columns.from), src)
+			part = part.shifted(-columns.from)
+			padUpTo(part.from)
+			p.Copy(r.outputs.len(), part.len(), dst.From(0, part.from), src)
+			done = part.to
 		}
+		padUpTo(columns.len())
 	}
 	return block
 }
 
 func (p *patches) prefetch(ahead *kernels.Prefetch, group int, pixels, columns span) {
-	if p.channels < lineFloats {
-		return // Neighbouring patches share their lines.
+	// With few channels, neighbouring patches share their lines.
+	if p.channels < lineFloats || p.images.isNear() {
+		return
 	}
 	for line, r := range p.runsOf(pixels) {
 		for part, src := range p.sources(group, line, r, columns) {

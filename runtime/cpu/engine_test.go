@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -20,6 +21,11 @@ import (
 // the same bytes from any number of threads and from a second run.
 func check(t *testing.T, outputs ...*graph.Node) {
 	t.Helper()
+	checkWithin(t, false, 1e-4, outputs)
+}
+
+func checkWithin(t *testing.T, bf16 bool, tolerance float64, outputs []*graph.Node) {
+	t.Helper()
 	want := reference.Values{}
 	// The blocking for AVX-512's tiles is tested on any processor.
 	wide := *kernels.Plain
@@ -29,16 +35,19 @@ func check(t *testing.T, outputs ...*graph.Node) {
 		sets = sets[:1]
 	}
 	for _, set := range sets {
-		single, err := engine.Evaluate(&cpu.Engine{Threads: 1, Kernels: set}, nil, outputs...)
+		if bf16 && !set.BF16 {
+			continue
+		}
+		single, err := engine.Evaluate(&cpu.Engine{Threads: 1, Kernels: set, BF16: bf16}, nil, outputs...)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for i, n := range outputs {
-			if e := enginetest.RelativeError(single[i], want.Of(n)); !(e < 1e-4) {
+			if e := enginetest.RelativeError(single[i], want.Of(n)); !(e < tolerance) {
 				t.Errorf("%v kernels, output %d, %v: relative error %g", set, i, n, e)
 			}
 		}
-		program, err := (&cpu.Engine{Threads: 5, Kernels: set}).Compile(outputs...)
+		program, err := (&cpu.Engine{Threads: 5, Kernels: set, BF16: bf16}).Compile(outputs...)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -61,6 +70,36 @@ func TestCasesAgreeWithTheReference(t *testing.T) {
 			variables, output, loss := c.Instance()
 			check(t, append(autodiff.Gradients(loss, variables...), output)...)
 		})
+	}
+}
+
+func TestBF16RoundsOnlyTheFactors(t *testing.T) {
+	strided := graph.Window{Kernel: [2]int{3, 3}, Stride: [2]int{2, 2}, Dilation: [2]int{1, 1}, Before: [2]int{1, 1}, After: [2]int{1, 1}}
+	for _, c := range []enginetest.Case{
+		{Name: "long odd product", Shapes: []graph.Shape{{61, 4201}, {4201, 70}}, Build: func(x []*graph.Node) *graph.Node { return graph.MatMul(graph.Tanh(x[0]), x[1]) }},
+		{Name: "attention", Shapes: []graph.Shape{{3, 51, 64}, {3, 49, 64}}, Build: func(x []*graph.Node) *graph.Node { return graph.MatMul(x[0], graph.Transpose(x[1], 0, 2, 1)) }},
+		{Name: "strided convolution", Shapes: []graph.Shape{{2, 13, 13, 49}, {50, 49, 3, 3}}, Build: func(x []*graph.Node) *graph.Node { return graph.Conv(x[0], x[1], strided) }},
+	} {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			variables, output, loss := c.Instance()
+			checkWithin(t, true, 1e-2, append(autodiff.Gradients(loss, variables...), output))
+			got, err := engine.Evaluate(&cpu.Engine{Threads: 1, Kernels: kernels.Plain, BF16: true}, nil, output)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if e := enginetest.RelativeError(got[0], reference.Values{}.Of(output)); e < 1e-4 {
+				t.Errorf("a relative error of %g: nothing was rounded", e)
+			}
+		})
+	}
+}
+
+func TestBF16IsRefusedWithoutItsKernels(t *testing.T) {
+	without := *kernels.Plain
+	without.BF16 = false
+	if err := (&cpu.Engine{Threads: 1, Kernels: &without, BF16: true}).Check(); err == nil || !strings.Contains(err.Error(), "AVX-512 BF16") {
+		t.Errorf("got %v", err)
 	}
 }
 

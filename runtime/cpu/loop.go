@@ -9,6 +9,9 @@ import (
 // A few tiles of this many floats fit in the first-level cache.
 const tileFloats = 1 << 11
 
+// With fewer vectors than this in a tile, calling its kernels takes too much of the time.
+const tileVectors = 256
+
 // A routine is a loop that is ready to run on any block of its domain. The rows
 // are divided among slots, and each slot reduces its columns into a row of its own.
 type routine struct {
@@ -33,7 +36,7 @@ func (c *compiler) routine(l *loop, slots, blockColumns int) *routine {
 	if l.wholeRows {
 		r.tileColumns = l.columns()
 	}
-	r.tileRows = max(1, tileFloats/r.tileColumns)
+	r.tileRows = max(1, max(tileFloats, tileVectors*c.Lanes)/r.tileColumns)
 	c.tileMemory = max(c.tileMemory, c.bind(l, r.instructions)*padded(r.tileRows*r.tileColumns))
 	for _, in := range r.instructions {
 		for _, o := range append(in.operands, in.dst) {
@@ -118,7 +121,7 @@ func (r *routine) begin(slot int, columns span) {
 // prefetch lists the memory that a block will need.
 func (r *routine) prefetch(ahead *kernels.Prefetch, rows, columns span) {
 	for _, b := range r.streams {
-		if b.host == nil || b.born < r.time { // or else it lies where another does
+		if liesOnAnother := b.host != nil && b.born >= r.time; !liesOnAnother && !b.isNear() {
 			ahead.Add(kernels.Rows(b.data, r.columns()).From(rows.from, columns.from), rows.len(), columns.len())
 		}
 	}

@@ -52,7 +52,9 @@ func (m *matrices) block(scratch []float32, batch int, rows, columns span) kerne
 }
 
 func (m *matrices) prefetch(ahead *kernels.Prefetch, batch int, rows, columns span) {
-	ahead.Add(m.from(batch, rows, columns), rows.len(), columns.len())
+	if !m.isNear() {
+		ahead.Add(m.from(batch, rows, columns), rows.len(), columns.len())
+	}
 }
 
 // prepacked is a constant factor that was copied once, a block of columns after

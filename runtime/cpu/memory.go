@@ -24,6 +24,9 @@ type buffer struct {
 	taken     bool
 }
 
+// isNear reports whether b is a result so small that listing it for prefetching costs more than that saves.
+func (b *buffer) isNear() bool { return b.size <= 1<<20 && b.born > 0 && b.last != forever }
+
 // allocate places all buffers and the workers' scratch in one arena.
 func (c *compiler) allocate() error {
 	end := pack(shareInPlace(c.planned))

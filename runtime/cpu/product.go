@@ -98,7 +98,7 @@ func (b *blocking) runTask(w *worker, task int, epilogue *routine) {
 						b.right.prefetch(&w.ahead, batch, depth.head(b.depthBlock).share(strip, rows), b.columnBlocks.block(block+1))
 					}
 				}
-				if b.depth <= shallow && strip.to < rows.to {
+				if b.depth <= shallow && strip.to < rows.to && !b.dst.isNear() {
 					w.ahead.Add(out.From(strip.to, 0), min(b.strip, rows.to-strip.to), columns.len())
 				}
 				b.Multiply(&kernels.Product{
