@@ -1,4 +1,7 @@
-"""Save a batch, and a timm model's gradients on it in training mode: gradients.py NAME OUT.npz"""
+"""Save a batch, and a timm model's gradients on it in training mode: gradients.py NAME OUT.npz
+
+Those in float64 have the parameters' names. Those under autocast have "autocast." before them.
+"""
 
 import sys
 
@@ -7,8 +10,14 @@ import timm
 import torch
 
 torch.manual_seed(0)
-model = timm.create_model(sys.argv[1], pretrained=True).double().train()
+model = timm.create_model(sys.argv[1], pretrained=True).train()
 images = torch.randn(8, 3, 224, 224)
-torch.nn.functional.cross_entropy(model(images.double()), torch.arange(8)).backward()
-gradients = {name: p.grad.float().numpy().ravel() for name, p in model.named_parameters()}
+gradients = {}
+for prefix, dtype in (("autocast.", torch.float32), ("", torch.float64)):
+    model.to(dtype).zero_grad()
+    with torch.autocast("cpu", torch.bfloat16, enabled=bool(prefix)):
+        loss = torch.nn.functional.cross_entropy(model(images.to(dtype)), torch.arange(8))
+    loss.backward()
+    for name, p in model.named_parameters():
+        gradients[prefix + name] = p.grad.float().numpy().ravel().copy()
 np.savez(sys.argv[2], images=images.numpy().ravel(), **gradients)

@@ -66,17 +66,17 @@ func NewChannels(coupling *onnxio.Coupling, chosen, barred func(*onnxio.Layer) b
 	}
 	c.families = slices.DeleteFunc(c.families, func(f *family) bool { return !f.chooseStep() })
 	for i, l := range coupling.Layers {
-		if c.any(func(p part) bool { return p.layer == i }) {
+		if c.somePart(func(p part) bool { return p.layer == i }) {
 			c.Changed = append(c.Changed, l.Layer)
 		}
-		if c.any(func(p part) bool { return p.layer == i && p.inputs > 0 }) {
+		if c.somePart(func(p part) bool { return p.layer == i && p.inputs > 0 }) {
 			c.Targets = append(c.Targets, &Target{Layer: l.Layer})
 		}
 	}
 	return c
 }
 
-func (c *Channels) any(is func(part) bool) bool {
+func (c *Channels) somePart(is func(part) bool) bool {
 	return slices.ContainsFunc(c.families, func(f *family) bool { return slices.ContainsFunc(f.parts, is) })
 }
 
