@@ -13,7 +13,7 @@ var DADA = Method{
 		source, _, asTarget := dadaTerms(Head{graph.StopGradient(head.Weights), graph.StopGradient(head.Bias)}.Apply(b.Features), b.Labels)
 		forFeatures := graph.Sub(asTarget, source)
 		entropy := mean(Entropy(graph.Softmax(Target(b.Logits), 1)))
-		return graph.Mul(b.Trust(), graph.Add(graph.Mul(graph.Scale(b.Warmth, 0.1), graph.Add(forHead, forFeatures)), entropy))
+		return b.ifTrusted(graph.Scale(graph.Add(graph.Mul(b.Warmth, graph.Add(forHead, forFeatures)), entropy), 0.1))
 	},
 	Paper: Settings{Steps: 10000, LearningRate: 0.001, WeightDecay: 1e-4, Bottleneck: -1},
 }

@@ -4,15 +4,11 @@ import "github.com/onnx-gwp/onnx-gwp/runtime/graph"
 
 // MI raises the mutual information between target images and their predicted
 // classes: each prediction should be confident, and together they should vary.
-//
-// That entrenches whatever is predicted. So as far as the predictions lack
-// [Batch.Trust], it draws the domains together as [DDC] does instead.
 var MI = Method{Name: "mi", Loss: func(b *Batch) *graph.Node {
 	p := graph.Softmax(Target(b.Logits), 1)
 	shares := graph.Mean(p, 0)
 	unevenness := total(graph.Mul(shares, graph.Sub(logOf(shares), logOf(b.evenShares(shares)))))
-	trust := b.Trust()
-	return graph.Add(graph.Mul(trust, graph.Add(mean(Entropy(p)), unevenness)), graph.Mul(graph.Sub(graph.Scalar(1), trust), DDC.Loss(b)))
+	return b.ifTrusted(graph.Add(mean(Entropy(p)), unevenness))
 }}
 
 // evenShares spares the classes that the target lacks. Those that recent steps
@@ -23,22 +19,4 @@ func (b *Batch) evenShares(shares *graph.Node) *graph.Node {
 		return graph.Add(graph.Scale(last, 0.95), shares)
 	}))
 	return normalised(graph.Min(seen, graph.Scale(total(graph.Square(seen)), 0.5)))
-}
-
-// Trust says from 0 to 1 how far the target's predictions are worth building on. The head
-// must have learnt the source, and must find nearly as much information in the target.
-// Only the first images count, since training makes wrong answers confident too.
-func (b *Batch) Trust() *graph.Node {
-	const images = 256
-	source, target := graph.Softmax(Source(b.Logits), 1), graph.Softmax(Target(b.Logits), 1)
-	right := mean(graph.Sum(graph.Mul(source, b.Labels), 1))
-	signs := graph.Scale(graph.Concat(0, right, graph.Broadcast(graph.Scalar(1), 1, 1), information(target), information(source)), float32(source.Shape[0]))
-	sums := b.Remember("trust", signs.Shape, func(last *graph.Node) *graph.Node {
-		return graph.Select(graph.Less(graph.Range(last, 0, 1, 2), graph.Scalar(images)), graph.Add(last, signs), last)
-	})
-	ramp := func(row int, none, full float32) *graph.Node {
-		ratio := over(graph.Range(sums, 0, row, row+1), graph.Range(sums, 0, row+1, row+2))
-		return graph.Min(graph.Relu(graph.Scale(graph.Shift(ratio, -none), 1/(full-none))), graph.Scalar(1))
-	}
-	return graph.Mul(ramp(0, 0.48, 0.6), ramp(2, 0.45, 0.6))
 }

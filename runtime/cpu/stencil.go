@@ -29,7 +29,7 @@ func (c *compiler) stencil(n *graph.Node) {
 				if len(taps) > 0 {
 					src = g.under(images.data, line, r.outputs.from, g.rowTaps(line).from, r.taps.from)
 				}
-				if i == longest && !(images.isNear() && result.isNear()) {
+				if i == longest && (!images.isNear() || !result.isNear()) {
 					g.prefetchLine(&w.ahead, images.data, result.data, line+1)
 					epilogue.prefetch(&w.ahead, pixels, all)
 				}

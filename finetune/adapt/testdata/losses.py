@@ -159,7 +159,8 @@ class Losses:
         a, for_head, _ = terms(functional.linear(self.f.detach(), w, b))
         same_a, _, for_features = terms(functional.linear(self.f, w.detach(), b.detach()))
         adversarial = a + for_head - same_a - for_features
-        return self.trust() * (WARMTH / 10 * adversarial + entropy(self.p[self.n :]).mean())
+        own = (WARMTH * adversarial + entropy(self.p[self.n :]).mean()) / 10
+        return self.trust() * own + (1 - self.trust()) * self.ddc()
 
     def tsa(self):
         source, target = self.f.detach().chunk(2)
