@@ -17,11 +17,15 @@ import (
 // Images in a batch, where the engine gains by more than one and the file allows it.
 const nativeBatch, cudaBatch = 16, 64
 
+// Inputs up to this size run side by side in onnxruntime. Larger ones might not fit in memory so.
+const spreadFloats = 1 << 19
+
 // A candidate is one model of an evaluation. It is a job that only sits its exam.
 type candidate struct {
 	*job
 	// classifies is whether its first output is one score for each class.
 	classifies bool
+	spreads    bool // whether its exam is for a spreadRunner
 	answers    *answers
 	width      int // of that output
 }
@@ -78,15 +82,20 @@ func (c *candidate) takeImages(ctx context.Context, o EvalOptions) error {
 	if err != nil {
 		return err
 	}
-	batch := c.examBatchSize()
-	if c.runtime == nil {
+	batch, pieces := c.examBatchSize(), 1
+	switch {
+	case c.runtime == nil:
 		if _, err := c.model.Lower(c.Input.Shape(nativeBatch)); err == nil {
 			batch = min(nativeBatch, set.Len())
 		}
-	} else if o.Provider == ort.CUDA && c.model.Inputs()[0].Dims[0] <= 0 {
-		batch = cudaBatch
+	case o.Provider == ort.CUDA:
+		if c.model.Inputs()[0].Dims[0] <= 0 {
+			batch = cudaBatch
+		}
+	case batch*c.Input.Size() <= spreadFloats && set.Len() >= batch*c.threads():
+		pieces, c.spreads = min(16*c.threads(), 256, set.Len()/batch), true
 	}
-	c.exam = &exam{count: set.Len(), shapes: []graph.Shape{c.Input.Shape(batch)}, batches: imageBatches(set, c.Input, batch)}
+	c.exam = &exam{count: set.Len(), shapes: []graph.Shape{c.Input.Shape(batch)}, batches: imageBatches(set, c.Input, pieces*batch)}
 	if set.Labelled() {
 		c.exam.labelled = set
 	} else {
@@ -134,9 +143,19 @@ func (c *candidate) open(shapes ...graph.Shape) (runner, error) {
 	return newNativeRunner(c.Engine, c.model, shapes...)
 }
 
+func (c *candidate) threads() int { return cpu.New(c.Threads).Threads }
+
+func (c *candidate) openForExam() (runner, error) {
+	if !c.spreads {
+		return c.open(c.exam.shapes...)
+	}
+	r, err := newORTRunner(c.runtime, c.Options.Model, 1)
+	return spreadRunner{r, c.examBatchSize(), c.threads()}, err
+}
+
 func (c *candidate) evaluate(ctx context.Context, first *candidate) (*Evaluated, error) {
 	path, e := c.Options.Model, c.exam
-	r, err := c.open(e.shapes...)
+	r, err := c.openForExam()
 	if err != nil {
 		return nil, err
 	}
@@ -186,7 +205,7 @@ func (c *candidate) latency(ctx context.Context, r runner) (_ Latency, err error
 		batch = b.Pick(make([]int, c.examBatchSize()))
 		break
 	}
-	if c.runtime == nil && batch.Len() != c.exam.shapes[0][0] {
+	if c.spreads || c.runtime == nil && batch.Len() != c.exam.shapes[0][0] {
 		if r, err = c.open(c.Input.Shape(batch.Len())); err != nil {
 			return Latency{}, err
 		}

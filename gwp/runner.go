@@ -3,6 +3,8 @@ package gwp
 import (
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
 	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
@@ -65,3 +67,32 @@ func (r ortRunner) run(batch dataset.Tensors) (outputs [][]float32, _ error) {
 }
 
 func (r ortRunner) Close() { _ = r.session.Close() }
+
+// spreadRunner gives each thread its own pieces of a batch. That keeps them busier than
+// sharing each layer of one image does. The runner within must allow concurrent runs.
+type spreadRunner struct {
+	runner
+	piece, threads int
+}
+
+func (r spreadRunner) run(batch dataset.Tensors) (outputs [][]float32, _ error) {
+	var all errgroup.Group
+	all.SetLimit(r.threads)
+	pieces := make([][][]float32, batch.Len()/r.piece)
+	for i := range pieces {
+		all.Go(func() (err error) {
+			pieces[i], err = r.runner.run(batch.Slice(i*r.piece, (i+1)*r.piece))
+			return err
+		})
+	}
+	if err := all.Wait(); err != nil {
+		return nil, err
+	}
+	outputs = pieces[0]
+	for _, piece := range pieces[1:] {
+		for i, values := range piece {
+			outputs[i] = append(outputs[i], values...)
+		}
+	}
+	return outputs, nil
+}

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,6 +15,9 @@ import (
 type cost struct{ seconds, megabytes float64 }
 
 func (f folder) cost(command string) cost {
+	// Linux starts a child's peak at its parent's, so that is reset.
+	debug.FreeOSMemory()
+	must(0, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	state := f.succeeds(command).ProcessState
 	return cost{(state.UserTime() + state.SystemTime()).Seconds(), float64(state.SysUsage().(*syscall.Rusage).Maxrss<<10) / 1e6}
 }
@@ -58,7 +62,7 @@ func TestImagesCostOnlyTheirNames(t *testing.T) {
 		t.Logf("%d images: %.1f s, %.0f MB", 600*copies, c.seconds, c.megabytes)
 		return c.megabytes
 	}
-	few := megabytes(1) // first, since a child's peak is at least its parent's
+	few := megabytes(1)
 	// The pixels of one of these would take 3 KB.
 	if each := 1e6 * (megabytes(1000) - few) / 600_000; each > 500 {
 		t.Errorf("%.0f bytes for each image", each)

@@ -50,10 +50,10 @@ func (c *compiler) block(p product) *blocking {
 	if b.size = p.batches * p.rows * p.columns; p.sideBySide {
 		b.pitch *= p.batches
 	}
-	b.rowBlocks = evenCut(p.rows, productRows, kernels.TileRows).paired(kernels.TileRows)
+	b.rowBlocks = evenCut(p.rows, productRows, kernels.TileRows).inPairs(kernels.TileRows)
 	b.columnBlocks = evenCut(p.columns, min(productColumns, rightFloats/b.depthBlock), c.TileColumns)
 	parts := min(p.depth/partDepth, wantedTasks/(p.batches*b.rowBlocks.count*b.columnBlocks.count))
-	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), 4).paired(4)
+	b.parts = evenCut(p.depth, ceilDiv(p.depth, max(1, parts)), 4).inPairs(4)
 	b.depthBlock = evenCut(b.parts.size, b.depthBlock, 4).size
 	// Unlike the cuts above, these change no sum, and so may follow the threads.
 	enough := ceilDiv(c.enoughTasks(), b.parts.count*p.batches)
@@ -69,7 +69,7 @@ func (c *compiler) block(p product) *blocking {
 	b.columnBlocks = b.columnBlocks.finer(ceilDiv(enough, b.rowBlocks.count), 64, c.TileColumns)
 	finerRows(enough/2, stripRows)
 	if b.rowBlocks.count*b.parts.count*p.batches%2 == 1 {
-		b.columnBlocks = b.columnBlocks.paired(c.TileColumns)
+		b.columnBlocks = b.columnBlocks.inPairs(c.TileColumns)
 	}
 	// Strips may run a little over, so that none is left with a few rows.
 	b.strip = evenCut(b.rowBlocks.size, strip+2*kernels.TileRows, kernels.TileRows).size

@@ -55,9 +55,9 @@ func evenCut(length, most, unit int) cut {
 	return cut{length, size, ceilDiv(length, size)}
 }
 
-// paired makes the number of blocks even where one over would leave a thread
+// inPairs makes the number of blocks even where one over would leave a thread
 // idle for long. It does not ask how many there are, so it may order sums.
-func (c cut) paired(unit int) cut {
+func (c cut) inPairs(unit int) cut {
 	if c.count == 1 || c.count%2 == 0 || c.count > 64 {
 		return c
 	}
