@@ -114,7 +114,7 @@ func TestANewHeadLearnsOtherClasses(t *testing.T) {
 	if _, err := c.Match(t.Context(), parity, nil); !errors.Is(err, finetune.ErrClasses) {
 		t.Errorf("two classes matched ten outputs: %v", err)
 	}
-	must(0, c.FitHead(t.Context(), parity, 0))
+	must(0, c.FitHead(t.Context(), parity, nil, 0))
 	if accuracy, beats, err := c.BeatsChance(t.Context(), parity, finetune.Matching{0, 1}); accuracy < 0.95 || !beats {
 		t.Errorf("accuracy %g, above chance: %v, error: %v", accuracy, beats, err)
 	}
@@ -177,6 +177,17 @@ func TestFindImageInput(t *testing.T) {
 			}
 		} else if !input.Shape(2).Equal(c.want) || input.ChannelsLast != c.last || 2*input.Size() != input.Shape(2).Size() {
 			t.Errorf("%v: got %+v", c.dims, input)
+		}
+	}
+}
+
+func TestTheDefaultRateFallsWithTheBatch(t *testing.T) {
+	for _, c := range []struct {
+		batch       int
+		given, want float64
+	}{{32, 0, 0.01}, {256, 0, 0.01}, {8, 0, 0.0025}, {8, 0.01, 0.01}} {
+		if got := (finetune.Recipe{Batch: c.batch, LearningRate: c.given}).FirstRate(); got != c.want {
+			t.Errorf("%+v: got %g", c, got)
 		}
 	}
 }

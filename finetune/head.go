@@ -1,27 +1,19 @@
 package finetune
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/optimize"
-
-	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
 	"github.com/onnx-gwp/onnx-gwp/finetune/dataset"
+	"github.com/onnx-gwp/onnx-gwp/finetune/shallow"
 	"github.com/onnx-gwp/onnx-gwp/onnxio"
-	"github.com/onnx-gwp/onnx-gwp/runtime/autodiff"
-	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
-const (
-	probeImages = 256  // to judge a head by
-	headImages  = 1000 // to fit one on, or ten for each class
-	headPenalty = 20   // on half the squared weights, against the summed cross-entropy
-)
+// A head is judged by so many images.
+const probeImages = 256
 
 // BeatsChance applies [AboveChance] to a sample of the set.
 func (c *Classifier) BeatsChance(ctx context.Context, set *dataset.Set, m Matching) (accuracy float64, beats bool, err error) {
@@ -69,22 +61,19 @@ func (c *Classifier) ReplaceableHead() (*onnxio.Layer, error) {
 }
 
 // FitHead replaces the head by a logistic regression on the frozen features,
-// with one output for each class of the source, in order.
-func (c *Classifier) FitHead(ctx context.Context, source *dataset.Set, seed uint64) error {
+// with one output for each class of the source, in order. If there is a target,
+// the head learns its images too, from labels that are guessed.
+func (c *Classifier) FitHead(ctx context.Context, source, target *dataset.Set, seed uint64) error {
 	n, err := c.lowerWithHead()
 	if err != nil {
 		return err
 	}
 	classes, head := len(source.Classes()), n.head.Layer
-	sample, _, err := source.SoundSample(max(headImages, 10*classes), seed)
+	x, sample, err := c.headExamples(ctx, source, target, seed)
 	if err != nil {
 		return err
 	}
-	features, err := c.Features(ctx, "Fitting the head", sample)
-	if err != nil {
-		return err
-	}
-	weights, bias, err := logisticRegression(c.Engine, graph.Constant(features, sample.Len(), head.Channels), sample.Labels(), classes)
+	weights, bias, err := shallow.Logistic(ctx, c.Engine, x.features, x.labels)
 	if err != nil {
 		return err
 	}
@@ -110,59 +99,4 @@ func (c *Classifier) FitHead(ctx context.Context, source *dataset.Set, seed uint
 		head.Bias.Data[i] -= lowest
 	}
 	return nil
-}
-
-// logisticRegression returns weights [classes, width] and a bias. It centres and
-// scales the features first, so that one penalty suits all models.
-func logisticRegression(e engine.Engine, features *graph.Node, labels []int, classes int) (weights, bias []float32, err error) {
-	count, width := features.Shape[0], features.Shape[1]
-	mean := graph.Mean(features, 0)
-	spread := graph.Sqrt(graph.Shift(graph.Mean(graph.Square(graph.Sub(features, graph.Mean(mean, 1))), 0, 1), 1e-12))
-	unknowns := graph.Variable("head", graph.Parameter, nil, classes, width+1)
-	w, b := graph.Range(unknowns, 1, 0, width), graph.T(graph.Range(unknowns, 1, width, width+1))
-	wanted := graph.Constant(make([]float32, count*classes), count, classes)
-	oneHot(wanted.Data, labels)
-	loss := graph.Add(
-		adapt.CrossEntropy(graph.Add(graph.MatMul(graph.Div(graph.Sub(features, mean), spread), graph.T(w)), b), wanted),
-		graph.Scale(graph.Sum(graph.Square(w), 0, 1), headPenalty/2.0/float32(max(count, headImages))))
-	program, err := e.Compile(loss, autodiff.Gradients(loss, unknowns)[0])
-	if err != nil {
-		return nil, nil, err
-	}
-	defer program.Close()
-
-	var failure error
-	lossAt := func(x []float64) float64 {
-		for i, value := range x {
-			unknowns.Data[i] = float32(value)
-		}
-		failure = cmp.Or(failure, engine.Repeat(program, 1))
-		return float64(program.Output(0)[0])
-	}
-	// The search ends when float32 can show no more progress, which it reports as an error.
-	best, err := optimize.Minimize(optimize.Problem{Func: lossAt, Grad: func(gradient, x []float64) {
-		lossAt(x)
-		for i, value := range program.Output(1) {
-			gradient[i] = float64(value)
-		}
-	}}, make([]float64, unknowns.Size()), &optimize.Settings{MajorIterations: 200, GradientThreshold: 1e-4}, &optimize.LBFGS{})
-	if best == nil {
-		return nil, nil, err
-	}
-	if math.IsNaN(lossAt(best.X)) || failure != nil {
-		return nil, nil, cmp.Or(failure, errors.New("the model's features are not finite: check --preprocess"))
-	}
-	w = graph.Div(w, spread)
-	values, err := engine.Evaluate(e, nil, w, graph.Sub(b, graph.MatMul(mean, graph.T(w))))
-	if err != nil {
-		return nil, nil, err
-	}
-	return values[0], values[1], nil
-}
-
-func oneHot(rows []float32, labels []int) {
-	clear(rows)
-	for i, label := range labels {
-		rows[i*len(rows)/len(labels)+label] = 1
-	}
 }

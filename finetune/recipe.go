@@ -14,6 +14,7 @@ type Recipe struct {
 	Steps int
 	Batch int // images from each domain
 	// LearningRate is that of the head and of new layers at the first step.
+	// If left at zero it follows the batch: see [Recipe.FirstRate].
 	LearningRate float64
 	// BackboneShare is the share of it that pretrained layers get.
 	BackboneShare float64
@@ -34,7 +35,7 @@ type Recipe struct {
 }
 
 // Quick is a recipe for runs of minutes.
-var Quick = Recipe{Steps: 256, Batch: 32, LearningRate: 0.01, BackboneShare: 0.3, Momentum: 0.9, WeightDecay: 1e-3}
+var Quick = Recipe{Steps: 256, Batch: 32, BackboneShare: 0.3, Momentum: 0.9, WeightDecay: 1e-3}
 
 // Paper is the recipe of the GWP paper and of the benchmarks that it follows, for a method.
 func Paper(method adapt.Method) Recipe {
@@ -48,9 +49,13 @@ func Paper(method adapt.Method) Recipe {
 	}
 }
 
+// FirstRate is the learning rate, which by default is 0.01 from 32 images up, and in proportion for fewer:
+// their gradients are noisier.
+func (r Recipe) FirstRate() float64 { return cmp.Or(r.LearningRate, float64(min(r.Batch, 32))/3200) }
+
 // rate is the learning rate when a share of the run has passed.
 func (r Recipe) rate(progress float64) float64 {
-	return r.LearningRate * math.Pow(1+cmp.Or(r.Decay, 10)*progress, -0.75)
+	return r.FirstRate() * math.Pow(1+cmp.Or(r.Decay, 10)*progress, -0.75)
 }
 
 // nesterov is one step of SGD with Nesterov's momentum. Where a mask is zero, the

@@ -50,12 +50,9 @@ func Compare(ctx context.Context, g Grid) (_ *Comparison, err error) {
 	if err := g.settle(); err != nil {
 		return nil, err
 	}
-	// All mistakes are found before any training.
-	plans := make([]*trunk, len(g.Methods))
-	for i, o := range g.Methods {
-		if plans[i], err = newTrunk(ctx, o, g.variants(o), g.Folder); err != nil {
-			return nil, err
-		}
+	plans, err := g.planAsBegun(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if err := os.MkdirAll(g.Folder, 0o755); err != nil {
 		return nil, err
@@ -77,6 +74,18 @@ func Compare(ctx context.Context, g Grid) (_ *Comparison, err error) {
 		progress.Note(ctx, "%d runs of other shards are not in %s yet.", c.Missing, g.Folder)
 	}
 	return c, g.writeReport(c)
+}
+
+// plan finds all mistakes before any training.
+func (g *Grid) plan(ctx context.Context, settled func(Options) Options) (plans []*trunk, _ error) {
+	for _, o := range g.Methods {
+		t, err := newTrunk(ctx, settled(o), g.variants(o), g.Folder)
+		if err != nil {
+			return nil, err
+		}
+		plans = append(plans, t)
+	}
+	return plans, nil
 }
 
 func (g *Grid) settle() error {

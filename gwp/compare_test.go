@@ -75,3 +75,15 @@ func TestOutcomesOfFormatOneAreFoundAndSummedUp(t *testing.T) {
 		t.Errorf("runs were made again: %v", files)
 	}
 }
+
+func TestPresentOutcomesAreNotTakenForThoseOfEarlierDefaults(t *testing.T) {
+	o := gwp.Defaults("testdata/format1/model.onnx")
+	o.Source, o.Eval, o.Steps, o.Batch = "testdata/format1/images", "testdata/format1/images", 4, 2
+	folder := t.TempDir()
+	for _, o.LearningRate = range []float64{0.01, 0} {
+		must(gwp.Compare(t.Context(), gwp.Grid{Methods: []gwp.Options{o}, Seeds: []uint64{0}, Folder: folder}))
+	}
+	if files := must(filepath.Glob(filepath.Join(folder, "*"))); len(files) != 4 {
+		t.Errorf("want a control and a run at each rate, got %v", files)
+	}
+}

@@ -1,6 +1,9 @@
 package gwp_test
 
 import (
+	"bytes"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,5 +57,43 @@ func TestCheckpointsOfFormat1StillResume(t *testing.T) {
 		if diff := cmp.Diff(want, weights(result), cmpopts.EquateApprox(0, 1e-3)); diff != "" {
 			t.Errorf("%s: %s", phase, diff)
 		}
+	}
+}
+
+// Up to 0.3, a run without those flags stored --method mi and --lr 0.01 at any batch.
+func TestACheckpointFromEarlierDefaultsResumesUnderThem(t *testing.T) {
+	now := adapting(t, 8)
+	now.Batch, now.Head, now.Eval, now.Resume = 4, "new", "", true
+	then := now
+	then.Method, then.LearningRate, then.CheckpointEvery = adapt.MI, 0.01, 0
+	prune(t, then)
+	want := must(os.ReadFile(then.Output))
+
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	if _, err := gwp.Prune(progress.With(ctx, stopper{"Training sparse", cancel}), then); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	named := now
+	named.Method = adapt.Spread
+	if _, err := gwp.Prune(t.Context(), named); err == nil || !strings.Contains(err.Error(), "--method was mi") || strings.Contains(err.Error(), "--lr") {
+		t.Errorf("with another method by name: got %v", err)
+	}
+	if prune(t, now); !bytes.Equal(want, must(os.ReadFile(now.Output))) {
+		t.Error("the resumed run wrote another model")
+	}
+}
+
+// A stopper cancels a run once it reaches a stage.
+type stopper struct {
+	stage  string
+	cancel func()
+}
+
+func (stopper) Note(string) {}
+
+func (s stopper) Advance(stage string, _, _ int) {
+	if stage == s.stage {
+		s.cancel()
 	}
 }

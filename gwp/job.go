@@ -20,7 +20,8 @@ import (
 // A job is one run of [Prune].
 type job struct {
 	Options
-	finetune.Classifier // as which only some models can be used
+	asked               Options // before any defaults were filled in
+	finetune.Classifier         // as which only some models can be used
 	model               *onnxio.Model
 	notImages           error // why Input is empty
 	assumed             bool  // whether its preprocessing is only a convention
@@ -55,7 +56,7 @@ func openJob(ctx context.Context, o Options, silent bool) (j *job, err error) {
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	j = &job{Options: o, silent: silent, result: &Result{}}
+	j = &job{Options: o, asked: o, silent: silent, result: &Result{}}
 	if j.engines, err = o.open(o.Threads); err != nil {
 		return nil, err
 	}

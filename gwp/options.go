@@ -55,9 +55,9 @@ type Options struct {
 	Repair           string // refit or none
 
 	finetune.Recipe
-	Method  adapt.Method
-	Head    string // auto, keep, new, or a scheme of [InitOptions]
-	Regrow  string // zero, none, or a scheme
+	Method  adapt.Method // [adapt.Spread] if empty
+	Head    string       // auto, keep, new, or a scheme of [InitOptions]
+	Regrow  string       // zero, none, or a scheme
 	Augment dataset.Augmentation
 
 	// Report is an HTML page to write about the run. It shows Command as the way to repeat it.
@@ -92,7 +92,7 @@ type Images struct {
 func Defaults(model string) Options {
 	return Options{
 		Model: model, Rate: 0.5, Score: mask.GWP, Scope: "auto", Repair: "refit",
-		Recipe: finetune.Quick, Method: adapt.MI, Head: "auto", Regrow: "zero", CheckpointEvery: 2 * time.Minute,
+		Recipe: finetune.Quick, Head: "auto", Regrow: "zero", CheckpointEvery: 2 * time.Minute,
 	}
 }
 
@@ -119,7 +119,7 @@ func (o *Options) check() error {
 		return usage("--batch must be at least %d, for BatchNorm to have statistics", minBatch)
 	case o.Batch > maxBatch:
 		return usage("--batch must be at most %d", maxBatch)
-	case !(o.LearningRate > 0):
+	case !(o.LearningRate >= 0):
 		return usage("--lr must be above 0")
 	case !(o.Dropout >= 0 && o.Dropout < 1 && o.TransPar >= 0 && o.TransPar < 1):
 		return usage("--dropout and --transpar must be at least 0 and below 1")

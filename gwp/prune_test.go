@@ -87,10 +87,11 @@ func shuffled() fs.FS {
 }
 
 func TestOnlyTheSeedChangesTheBytes(t *testing.T) {
-	for _, source := range []string{"plain", ""} {
+	for _, c := range [][2]string{{"plain", "auto"}, {"plain", "new"}, {"", "auto"}} {
+		source, head := c[0], c[1]
 		written := func(change func(*gwp.Options)) (files []byte) {
 			o := adapting(t, 8)
-			o.Source, o.Threads = source, 2
+			o.Source, o.Threads, o.Head = source, 2, head
 			change(&o)
 			for _, m := range prune(t, o).Models[1:] {
 				files = append(files, must(os.ReadFile(m.Path))...)
@@ -105,7 +106,7 @@ func TestOnlyTheSeedChangesTheBytes(t *testing.T) {
 			"no evaluation":   func(o *gwp.Options) { o.Eval = "" },
 		} {
 			if !bytes.Equal(written(change), want) {
-				t.Errorf("source %q: %s changed the result", source, name)
+				t.Errorf("source %q, head %s: %s changed the result", source, head, name)
 			}
 		}
 		if bytes.Equal(written(func(o *gwp.Options) { o.Seed = 1 })[:len(want)/2], want[:len(want)/2]) {

@@ -73,7 +73,7 @@ func (j *job) settings() map[string]any {
 		s["repair"] = j.Repair
 	} else {
 		s["method"], s["regrow"], s["augment"] = j.Method.Name, j.Regrow, j.Augment
-		s["steps"], s["batch"], s["lr"] = j.Steps, j.Batch, j.LearningRate
+		s["steps"], s["batch"], s["lr"] = j.Steps, j.Batch, j.FirstRate()
 		// Checkpoints need these to be absent at their defaults.
 		for name, value := range map[string]float64{"dropout": j.Dropout, "transpar": j.TransPar} {
 			if value != 0 {

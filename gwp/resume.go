@@ -57,7 +57,9 @@ func (j *job) openCheckpoint(ctx context.Context) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if found := differences(earlier.Settings, k.settings); found != nil {
+	if found, err := j.followCheckpoint(ctx, earlier.Settings); err != nil {
+		return err
+	} else if found != nil {
 		return k.refuse(errors.New(strings.Join(found, "; ")))
 	}
 	k.resumed, k.sparse = earlier.Arrays, earlier.Arrays.In("sparse")

@@ -12,7 +12,8 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/internal/atomicfile"
 )
 
-const outcomeFormat = 1
+// Format 1 has the same fields, and tells of earlier defaults.
+const outcomeFormat = 2
 
 // A run is one of a comparison. Its file is named by its settings, so grids and shards can share a folder.
 type run struct {
@@ -41,8 +42,10 @@ func (r run) path() string {
 }
 
 // load returns nil for a run that has not finished.
-func (r run) load() (*outcome, error) {
-	data, err := os.ReadFile(r.path())
+func (r run) load() (*outcome, error) { return loadOutcome(r.path()) }
+
+func loadOutcome(path string) (*outcome, error) {
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -50,9 +53,9 @@ func (r run) load() (*outcome, error) {
 	}
 	var o outcome
 	if err := json.Unmarshal(data, &o); o.Format > outcomeFormat {
-		return nil, fmt.Errorf("%s has format %d, from a later onnx-gwp: upgrade to read it", r.path(), o.Format)
+		return nil, fmt.Errorf("%s has format %d, from a later onnx-gwp: upgrade to read it", path, o.Format)
 	} else if err != nil || o.Format < 1 {
-		return nil, fmt.Errorf("%s is damaged: delete it to make that run again", r.path())
+		return nil, fmt.Errorf("%s is damaged: delete it to make that run again", path)
 	}
 	return &o, nil
 }

@@ -21,6 +21,9 @@ func (j *job) settleTraining(context.Context) error {
 	if j.source == nil {
 		return nil
 	}
+	if j.Method.Loss == nil {
+		j.Method = adapt.Spread
+	}
 	if j.target == nil || !j.Method.UsesTarget() {
 		j.Method, j.target = adapt.None, nil
 	}
@@ -210,7 +213,11 @@ func (j *job) settleHead(ctx context.Context) (classes finetune.Matching, replac
 		return graph.Identity(len(j.names)), true, j.drawHead()
 	}
 	progress.Note(ctx, "Fitting a new head for the %d classes of %v, %s.", len(j.names), j.source, reason)
-	return graph.Identity(len(j.names)), true, j.FitHead(ctx, j.source, j.Seed)
+	var guessed *dataset.Set
+	if j.Method.GuessesLabels && !j.untrained {
+		guessed = j.target
+	}
+	return graph.Identity(len(j.names)), true, j.FitHead(ctx, j.source, guessed, j.Seed)
 }
 
 func noteDamage(ctx context.Context, damaged []error) {

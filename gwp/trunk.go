@@ -68,7 +68,7 @@ func (t *trunk) grow(ctx context.Context, seed uint64) error {
 	}
 	o := t.options
 	o.Seed = seed
-	progress.Note(ctx, "%s with seed %d: %d runs.", o.Method.Name, seed, len(wanted))
+	progress.Note(ctx, "%s with seed %d: %d runs.", t.identity["--method"], seed, len(wanted))
 	j, err := newSilentJob(ctx, o)
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func (j *jobFlags) training(g *pflag.FlagSet) {
 	g.StringVar(&j.recipe, "recipe", "quick", "`name`: quick, or paper for the GWP paper's settings; the defaults shown are quick's")
 	g.IntVar(&j.Steps, "steps", j.Steps, "steps in all three phases together")
 	g.IntVar(&j.Batch, "batch", j.Batch, "images from each domain in a step")
-	g.Float64Var(&j.LearningRate, "lr", j.LearningRate, "learning `rate` of the head; the rest gets 0.3 of it")
+	g.Float64Var(&j.LearningRate, "lr", 0, "learning `rate` of the head; the rest gets 0.3 of it (default 0.01, and less for a --batch under 32)")
 	g.StringVar(&j.Head, "head", j.Head, "`choice`: auto, keep, new to fit one, or a scheme of init to draw one")
 	g.StringVar((*string)(&j.Augment), "augment", "", "`name`: photo, light or none (default photo, or light for small or grey images)")
 	precisionFlag(g, &j.Hardware)
@@ -60,6 +60,9 @@ func (j *jobFlags) options(model, name string) (gwp.Options, error) {
 	o := j.Options
 	if o.Model = model; o.Pattern.M > 0 && !j.Changed("rate") {
 		o.Rate = o.Pattern.Rate()
+	}
+	if j.Changed("lr") && o.LearningRate == 0 {
+		return o, gwp.UsageError("--lr must be above 0")
 	}
 	if j.recipe == "paper" {
 		o.Method = adapt.DANN

@@ -43,7 +43,7 @@ func definePrune(f *flags) action {
 	g.Uint64Var(&j.Seed, "seed", 0, "seed of all random choices")
 
 	training := f.group("Training, with --source")
-	method := training.String("method", "", "`name` of the way to adapt to --target: "+strings.Join(methodNames(), ", ")+" (default mi, or dann in the paper's recipe)")
+	method := training.String("method", "", "`name` of the way to adapt to --target: "+strings.Join(methodNames(), ", ")+" (default spread, or dann in the paper's recipe)")
 	j.training(training)
 	training.StringVar(&j.Regrow, "regrow", j.Regrow, "`choice`: "+regrowNames)
 	training.DurationVar(&j.CheckpointEvery, "checkpoint-every", j.CheckpointEvery, "`time` between checkpoints, such as 30s or 10m")

@@ -15,6 +15,8 @@ type Method struct {
 	SourceOnly bool
 	// TargetStatistics means that the model is written with the target's statistics in its BatchNorm.
 	TargetStatistics bool
+	// GuessesLabels means that a new head is fitted to guesses for the target as well as to the source.
+	GuessesLabels bool
 	// Loss is added to the cross-entropy on the source images.
 	Loss func(b *Batch) *graph.Node
 	// Paper is how the method is trained in the literature. Fields left at zero are as for DANN.
@@ -32,7 +34,7 @@ type Settings struct {
 }
 
 // Methods lists the built-in methods, the default first.
-var Methods = []Method{MI, DAN, DANN, CDAN, DALN, DDC, JAN, MCD, BSP, GVB, DADA, TSA, SCDA, MCC, AdaBN, None}
+var Methods = []Method{Spread, MI, DAN, DANN, CDAN, DALN, DDC, JAN, MCD, BSP, GVB, DADA, TSA, SCDA, MCC, AdaBN, None}
 
 // None trains on the source alone.
 var None = Method{

@@ -15,6 +15,17 @@ func information(p *graph.Node) *graph.Node {
 	return graph.Sub(Entropy(graph.Mean(p, 0)), mean(Entropy(p)))
 }
 
+// Levelled cuts the classes' shares down to half of the typical one. Common classes
+// then count alike, while those that the target lacks stay rare.
+func Levelled(shares *graph.Node) *graph.Node {
+	return graph.Min(shares, graph.Scale(total(graph.Square(shares)), 0.5))
+}
+
+// Ramp rises evenly from 0 to 1 as x goes from none to full.
+func Ramp(x *graph.Node, none, full float32) *graph.Node {
+	return graph.Min(graph.Relu(graph.Scale(graph.Shift(x, -none), 1/(full-none))), graph.Scalar(1))
+}
+
 func logOf(probability *graph.Node) *graph.Node { return graph.Log(graph.Shift(probability, 1e-5)) }
 
 func mean(x *graph.Node) *graph.Node { return graph.Mean(x, graph.Identity(x.Rank())...) }

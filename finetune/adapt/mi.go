@@ -11,12 +11,11 @@ var MI = Method{Name: "mi", Loss: func(b *Batch) *graph.Node {
 	return b.ifTrusted(graph.Add(mean(Entropy(p)), unevenness))
 }}
 
-// evenShares spares the classes that the target lacks. Those that recent steps
-// predicted at least half as often as is typical count alike, and rarer ones less.
+// evenShares goes by recent steps, since a batch may have fewer images than there are classes.
 func (b *Batch) evenShares(shares *graph.Node) *graph.Node {
 	normalised := func(x *graph.Node) *graph.Node { return graph.Div(x, total(x)) }
 	seen := normalised(b.Remember("predicted classes", shares.Shape, func(last *graph.Node) *graph.Node {
 		return graph.Add(graph.Scale(last, 0.95), shares)
 	}))
-	return normalised(graph.Min(seen, graph.Scale(total(graph.Square(seen)), 0.5)))
+	return normalised(Levelled(seen))
 }

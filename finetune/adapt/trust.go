@@ -13,11 +13,10 @@ func (b *Batch) Trust() *graph.Node {
 	sums := b.Remember("trust", signs.Shape, func(last *graph.Node) *graph.Node {
 		return graph.Select(graph.Less(graph.Range(last, 0, 1, 2), graph.Scalar(images)), graph.Add(last, signs), last)
 	})
-	ramp := func(row int, none, full float32) *graph.Node {
-		ratio := over(graph.Range(sums, 0, row, row+1), graph.Range(sums, 0, row+1, row+2))
-		return graph.Min(graph.Relu(graph.Scale(graph.Shift(ratio, -none), 1/(full-none))), graph.Scalar(1))
+	ratio := func(row int) *graph.Node {
+		return over(graph.Range(sums, 0, row, row+1), graph.Range(sums, 0, row+1, row+2))
 	}
-	return graph.Mul(ramp(0, 0.48, 0.6), ramp(2, 0.45, 0.6))
+	return graph.Mul(Ramp(ratio(0), 0.48, 0.6), Ramp(ratio(2), 0.45, 0.6))
 }
 
 // ifTrusted is for a loss that entrenches whatever is predicted. As far as the

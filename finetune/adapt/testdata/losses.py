@@ -87,6 +87,8 @@ class Losses:
         divergence = (shares * ((shares + 1e-5) / (prior / prior.sum() + 1e-5)).log()).sum()
         return self.trust() * (entropy(p).mean() + divergence) + (1 - self.trust()) * self.ddc()
 
+    spread = mi
+
     def dann(self):
         return self.discriminate(self.f)
 

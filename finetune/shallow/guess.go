@@ -1,0 +1,100 @@
+package shallow
+
+import (
+	"context"
+
+	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
+	"github.com/onnx-gwp/onnx-gwp/runtime/engine"
+	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
+)
+
+const (
+	rounds          = 4
+	ridgePenalty    = 0.3
+	ridgeIterations = 40
+	temperature     = 0.15 // turns a ridge regression's scores into probabilities
+)
+
+// Guess gives one-hot labels for the rows of features that come after the labelled ones,
+// or nil if they would be too poor to learn from.
+//
+// A classifier of the source errs on single images of the target, whose neighbours there mostly
+// have their class. So each round spreads its answers among those, and fits it to both domains again.
+func Guess(ctx context.Context, e engine.Engine, features, labels *graph.Node) (*graph.Node, error) {
+	known, count := labels.Shape[0], features.Shape[0]
+	points, err := settled(e, unit(graph.Sub(features, graph.Mean(features, 0))))
+	if err != nil {
+		return nil, err
+	}
+	// Without an intercept the gap between the domains stands in for one, and biases the target's answers.
+	rows, err := settled(e, graph.Concat(1, points, graph.Broadcast(graph.Scalar(0.3), count, 1)))
+	if err != nil {
+		return nil, err
+	}
+	weights := graph.Variable("ridge", graph.Parameter, nil, rows.Shape[1], labels.Shape[1])
+	source, target := graph.Range(points, 0, 0, known), graph.Range(points, 0, known, count)
+	if err := ridge(ctx, e, weights, graph.Range(rows, 0, 0, known), labels); err != nil {
+		return nil, err
+	}
+	scores := graph.MatMul(graph.Range(rows, 0, known, count), weights)
+	links, err := link(e, target)
+	if err != nil {
+		return nil, err
+	}
+	breadth, err := settled(e, breadth(scores))
+	if err != nil {
+		return nil, err
+	}
+	beliefs := spread(links, balance(graph.Softmax(graph.Scale(scores, 1/temperature), 1), breadth))
+	sharpened := normalised(graph.Mul(beliefs, graph.Square(beliefs)))
+	for range rounds {
+		wanted, err := settled(e, graph.Concat(0, labels, sharpened))
+		if err != nil {
+			return nil, err
+		}
+		if err := ridge(ctx, e, weights, rows, wanted); err != nil {
+			return nil, err
+		}
+	}
+	guesses, err := settled(e, adapt.Answers(scores))
+	if err != nil {
+		return nil, err
+	}
+	if sound, err := holdInReverse(e, source, labels, target, guesses); !sound {
+		return nil, err
+	}
+	return guesses, nil
+}
+
+// holdInReverse reports whether the means of the guessed classes can in turn classify the source.
+// They cannot where the target's images group by something else, such as their background.
+func holdInReverse(e engine.Engine, source, labels, target, guesses *graph.Node) (bool, error) {
+	values, err := engine.Evaluate(e, nil, lead(source, labels, target, guesses), lead(source, labels, source, labels))
+	if err != nil {
+		return false, err
+	}
+	return values[0][0] >= max(0.35, 0.55*values[1][0]), nil
+}
+
+// lead is how far the means of some groups of points get on the source, from chance at 0 to no errors at 1.
+// Each class counts by the size of its group.
+func lead(source, labels, points, groups *graph.Node) *graph.Node {
+	shares := graph.Mean(groups, 0)
+	cosines := graph.MatMul(source, graph.T(unit(graph.MatMul(graph.T(groups), points))))
+	answers := adapt.Answers(graph.Select(shares, cosines, graph.Scalar(-2)))
+	missed := graph.Div(graph.Sum(graph.Relu(graph.Sub(labels, answers)), 0), graph.Max(graph.Sum(labels, 0), graph.Scalar(1)))
+	byChance := graph.Max(graph.Sub(graph.Scalar(1), graph.Sum(graph.Square(shares), 1)), graph.Scalar(1e-3))
+	return graph.Sub(graph.Scalar(1), graph.Div(graph.Sum(graph.Mul(missed, shares), 1), byChance))
+}
+
+func unit(x *graph.Node) *graph.Node {
+	return graph.Div(x, graph.Sqrt(graph.Shift(graph.Sum(graph.Square(x), 1), 1e-20)))
+}
+
+func normalised(p *graph.Node) *graph.Node { return graph.Div(p, graph.Sum(p, 1)) }
+
+func ridge(ctx context.Context, e engine.Engine, weights, points, wanted *graph.Node) error {
+	squares := func(x *graph.Node) *graph.Node { return graph.Sum(graph.Square(x), 0, 1) }
+	loss := graph.Add(squares(graph.Sub(graph.MatMul(points, weights), wanted)), graph.Scale(squares(weights), ridgePenalty))
+	return minimise(ctx, e, loss, weights, ridgeIterations)
+}
