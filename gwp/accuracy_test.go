@@ -92,24 +92,24 @@ func TestOneShotKeepsTheAnswers(t *testing.T) {
 	}
 }
 
-func amazonToWebcam(t *testing.T, o gwp.Options) (start, worst float64) {
+func amazonToWebcam(t *testing.T, o gwp.Options) (worst float64) {
 	orttest.Library(t)
 	o.Source, o.Target = testenv.SharedData(t, "office31", "amazon"), testenv.SharedData(t, "office31", "webcam")
 	o.Eval = o.Target
 	models := prune(t, o).Models
 	t.Logf("top-1: %.1f at the start, %.1f sparse, %.1f dense again", *models[0].Top1, *models[1].Top1, *models[2].Top1)
-	return *models[0].Top1, min(*models[1].Top1, *models[2].Top1)
+	return min(*models[1].Top1, *models[2].Top1)
 }
 
 func TestAdaptingResNet(t *testing.T) {
 	o := forFile(t, testenv.Exported(t, "resnet18.tv_in1k"))
 	o.Steps = 128
-	_, unstructured := amazonToWebcam(t, o)
+	unstructured := amazonToWebcam(t, o)
 	if unstructured < 80 {
 		t.Error("want at least 80")
 	}
 	o.Pattern.Channel = true
-	if _, worst := amazonToWebcam(t, o); worst < unstructured-4 {
+	if amazonToWebcam(t, o) < unstructured-4 {
 		t.Error("want removing channels to come within 4 points")
 	}
 }
@@ -117,8 +117,8 @@ func TestAdaptingResNet(t *testing.T) {
 func TestAdaptingANetworkThatNeverHadBatchNorm(t *testing.T) {
 	o := forFile(t, testenv.SharedData(t, "models", "winml_squeezenet_fp16.onnx"))
 	o.Preprocess = "caffe"
-	if start, worst := amazonToWebcam(t, o); worst < start+8 {
-		t.Error("want a gain of 8 points")
+	if amazonToWebcam(t, o) < 52.8+8 {
+		t.Error("want a gain of 8 points over a head that knows only the source")
 	}
 }
 

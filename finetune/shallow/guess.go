@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	rounds          = 4
+	rounds          = 8
 	ridgePenalty    = 0.3
 	ridgeIterations = 40
 	temperature     = 0.15 // turns a ridge regression's scores into probabilities
@@ -22,7 +22,7 @@ const (
 // have their class. So each round spreads its answers among those, and fits it to both domains again.
 func Guess(ctx context.Context, e engine.Engine, features, labels *graph.Node) (*graph.Node, error) {
 	known, count := labels.Shape[0], features.Shape[0]
-	points, err := settled(e, unit(graph.Sub(features, graph.Mean(features, 0))))
+	points, err := settled(e, directions(features))
 	if err != nil {
 		return nil, err
 	}
@@ -85,6 +85,14 @@ func lead(source, labels, points, groups *graph.Node) *graph.Node {
 	missed := graph.Div(graph.Sum(graph.Relu(graph.Sub(labels, answers)), 0), graph.Max(graph.Sum(labels, 0), graph.Scalar(1)))
 	byChance := graph.Max(graph.Sub(graph.Scalar(1), graph.Sum(graph.Square(shares), 1)), graph.Scalar(1e-3))
 	return graph.Sub(graph.Scalar(1), graph.Div(graph.Sum(graph.Mul(missed, shares), 1), byChance))
+}
+
+// directions centres features and gives them length 1. Those from a ReLU have their roots
+// taken first, which keeps a few strong ones from deciding which images are alike.
+func directions(features *graph.Node) *graph.Node {
+	signed := graph.Less(graph.Scalar(0), graph.Greatest(graph.Neg(features), 0, 1))
+	x := graph.Select(signed, features, graph.Sqrt(graph.Relu(features)))
+	return unit(graph.Sub(x, graph.Mean(x, 0)))
 }
 
 func unit(x *graph.Node) *graph.Node {

@@ -7,7 +7,11 @@ import (
 	"github.com/onnx-gwp/onnx-gwp/runtime/graph"
 )
 
-const neighbours, hops = 10, 20
+const (
+	neighbours = 10
+	hops       = 20
+	ownWeight  = 0.6 // of a point's first value, against its links
+)
 
 // link ties each point to its nearest by the cube of their cosine, and by half of that where they do not return it.
 func link(e engine.Engine, points *graph.Node) (*graph.Node, error) {
@@ -29,11 +33,11 @@ func link(e engine.Engine, points *graph.Node) (*graph.Node, error) {
 	return settled(e, graph.Add(cosines, graph.T(cosines)))
 }
 
-// spread makes each row the mean of its own first value, at weight 1, and of the rows that are linked to it.
+// spread makes each row the mean of its own first value and of the rows that are linked to it.
 func spread(links, own *graph.Node) *graph.Node {
-	total, p := graph.Shift(graph.Sum(links, 1), 1), own
+	total, p := graph.Shift(graph.Sum(links, 1), ownWeight), own
 	for range hops {
-		p = graph.Div(graph.Add(graph.MatMul(links, p), own), total)
+		p = graph.Div(graph.Add(graph.MatMul(links, p), graph.Scale(own, ownWeight)), total)
 	}
 	return p
 }

@@ -58,13 +58,15 @@ func (p *Product) multiply() {
 			clear(c)
 		}
 		for k := range p.Depth {
-			a := *p.A.at(i, k)
-			for j, b := range p.B.From(k, 0).Data[:len(c)] {
-				if p.Paired {
+			a, row := *p.A.at(i, k), p.B.From(k, 0).Data[:len(c)]
+			if p.Paired {
+				for j, b := range row {
 					c[j] += pairProduct(a, b)
-				} else {
-					c[j] += a * b
 				}
+				continue
+			}
+			for j, b := range row {
+				c[j] += a * b
 			}
 		}
 		p.apply(c)
