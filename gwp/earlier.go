@@ -62,8 +62,7 @@ func (g *Grid) planAsBegun(ctx context.Context) ([]*trunk, error) {
 			return o != nil && o.Format == 1 && control.path() != present[i].run(Variant{}, seed).path()
 		}
 		if slices.ContainsFunc(g.Seeds, begun) {
-			progress.Note(ctx, "%s was begun with --method %s and --lr %s as defaults, so it keeps them. For the present ones give a new -o.",
-				g.Folder, adapt.MI.Name, t.identity["--lr"])
+			progress.Note(ctx, "%s was begun when the defaults were --method mi and --lr 0.01, so it keeps them. For the present ones give a new -o.", g.Folder)
 			return earlier, nil
 		}
 	}

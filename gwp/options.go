@@ -113,6 +113,8 @@ func (o *Options) check() error {
 		return usage("--pattern %v fixes the rate at %.3g: leave out --rate", o.Pattern, o.Pattern.Rate())
 	case o.Pattern.M > 0 && o.Scope == "global":
 		return usage("--pattern %v prunes every layer alike: leave out --scope", o.Pattern)
+	case o.Pattern.Channel && o.Source == "" && o.Target == "" && o.Repair != "none":
+		return usage("--pattern channel ruins a model without real inputs to repair it on: give unlabelled ones with --target, or train with --source")
 	case o.Steps < 4:
 		return usage("--steps must be at least 4, so that each phase has one")
 	case o.Batch < minBatch:

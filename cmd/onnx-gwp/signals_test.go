@@ -128,7 +128,7 @@ func TestAnUnfinishedRunIsNeverLostByMistake(t *testing.T) {
 	saved := f.read("out.onnx.checkpoint")
 
 	f.refuses("out.onnx.checkpoint holds an unfinished run: continue it with --resume", longRun+" --resume=false")
-	f.refuses("--lr was 0.01, and is now 0.02; --seed was 0, and is now 1", longRun+" --seed 1 --lr 0.02")
+	f.refuses("--lr was 0.00125, and is now 0.02; --seed was 0, and is now 1", longRun+" --seed 1 --lr 0.02")
 	f.write("source/0/0.png", digit("plain", 990))
 	f.refuses("--source was 30 images with digest", longRun)
 	f.write("source/0/0.png", digit("plain", 0))
