@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/onnx-gwp/onnx-gwp/finetune/adapt"
 	"github.com/onnx-gwp/onnx-gwp/fixtures"
 	"github.com/onnx-gwp/onnx-gwp/gwp"
 	"github.com/onnx-gwp/onnx-gwp/gwp/mask"
@@ -46,7 +47,7 @@ func TestChannelsAreRemovedByEveryScore(t *testing.T) {
 
 func TestTrainingRemovesChannelsAndGrowsThemBack(t *testing.T) {
 	o := adapting(t, 128)
-	o.Pattern.Channel, o.Head = true, "new"
+	o.Pattern.Channel, o.Head, o.Method = true, "new", adapt.MI // whose start knows only the source
 	result := prune(t, o)
 	expectNarrowed(t, o, result)
 	start, sparse, redense := result.Models[0], result.Models[1], result.Models[2]
