@@ -67,7 +67,7 @@ func (c *Classifier) headExamples(ctx context.Context, source, target *dataset.S
 	if both, err := c.withGuesses(ctx, known, target, seed); both != nil || err != nil {
 		return both, sample, err
 	}
-	progress.Note(ctx, "The images of %v do not group by class, so the head learns the source alone.", target)
+	progress.Note(ctx, "The images of %v do not fall into groups for most classes, so the head learns the source alone.", target)
 	// More images would make a surer head than the one that [adapt.Batch.Trust] was set for.
 	enough = min(enough, sample.Len())
 	return &examples{graph.Range(known.features, 0, 0, enough), graph.Range(known.labels, 0, 0, enough)}, sample.Slice(0, enough), nil

@@ -12,6 +12,7 @@ const (
 	rounds          = 8
 	ridgePenalty    = 0.3
 	ridgeIterations = 40
+	leastBreadth    = 0.8  // Below it the target may lack classes, and guesses can do harm.
 	temperature     = 0.15 // turns a ridge regression's scores into probabilities
 )
 
@@ -42,10 +43,10 @@ func Guess(ctx context.Context, e engine.Engine, features, labels *graph.Node) (
 		return nil, err
 	}
 	breadth, err := settled(e, breadth(scores))
-	if err != nil {
+	if err != nil || breadth.Data[0] < leastBreadth {
 		return nil, err
 	}
-	beliefs := spread(links, balance(graph.Softmax(graph.Scale(scores, 1/temperature), 1), breadth))
+	beliefs := spread(links, balance(graph.Softmax(graph.Scale(scores, 1/temperature), 1)))
 	sharpened := normalised(graph.Mul(beliefs, graph.Square(beliefs)))
 	for range rounds {
 		wanted, err := settled(e, graph.Concat(0, labels, sharpened))
